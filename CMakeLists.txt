@@ -1,0 +1,54 @@
+cmake_minimum_required(VERSION 3.22)
+project(rigrec VERSION 0.1.0 LANGUAGES C)
+
+option(RIGREC_WERROR "Treat compiler warnings as errors" OFF)
+option(RIGREC_TESTS "Build the unit tests" ON)
+set(RIGREC_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
+  aravis-0.8>=0.8.26 gio-2.0>=2.72 json-glib-1.0 inih libpng libxxhash numa zlib)
+
+set(c_flags -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+if(RIGREC_WERROR)
+  list(APPEND c_flags -Werror)
+endif()
+if(RIGREC_SANITIZE)
+  list(APPEND c_flags -fsanitize=${RIGREC_SANITIZE} -fno-sanitize-recover=all
+       -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${RIGREC_SANITIZE})
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>")
+
+file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+list(REMOVE_ITEM core_sources ${cli_sources})
+
+add_library(rigrec_core STATIC ${core_sources})
+target_include_directories(rigrec_core PUBLIC src)
+target_compile_definitions(rigrec_core PUBLIC
+  _GNU_SOURCE G_LOG_DOMAIN="rigrec" RIGREC_VERSION="${PROJECT_VERSION}")
+target_link_libraries(rigrec_core PUBLIC PkgConfig::LIBS Threads::Threads m ${CMAKE_DL_LIBS})
+
+include(cmake/Resources.cmake)
+include(cmake/Cuda.cmake OPTIONAL)
+
+add_executable(rigrec ${cli_sources})
+target_link_libraries(rigrec PRIVATE rigrec_core rigrec_resources)
+
+if(RIGREC_TESTS)
+  file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/test_*.c)
+  foreach(source ${test_sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE rigrec_core rigrec_resources)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
+  endforeach()
+endif()

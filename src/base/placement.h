@@ -1,0 +1,31 @@
+/* Where threads run and where memory lives. */
+#pragma once
+
+#include <glib.h>
+#include <sched.h>
+#include <stdbool.h>
+
+enum { NUMA_NODE_UNKNOWN = -1 };
+
+typedef struct {
+    int node; /* or NUMA_NODE_UNKNOWN: memory then goes wherever the kernel likes */
+    cpu_set_t cpus;
+} Placement;
+
+/* Reads "0-3,8". False on bad syntax. */
+bool cpu_list_parse(const char *text, cpu_set_t *cpus);
+char *cpu_list_format(const cpu_set_t *cpus);
+
+/* The node of the device behind an interface, through VLANs and bonds. `sysfs` is "/sys". */
+int placement_interface_node(const char *sysfs, const char *interface);
+
+/* The node's CPUs, or `cpu_list` if that is not NULL, less those that this process may not use. */
+bool placement_init(Placement *placement, int node, const char *cpu_list, GError **error);
+/* Pins the calling thread. */
+void placement_enter(const Placement *placement);
+
+/* Page-aligned, zeroed, bound to the node and prefaulted. */
+void *node_memory_new(size_t bytes, int node, GError **error);
+void node_memory_free(void *memory, size_t bytes);
+/* What this process could allocate without swapping. */
+size_t memory_available_bytes(void);

@@ -1,0 +1,160 @@
+#include "cli/cli.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define PLAIN_PROGRESS_NS (2 * NS_PER_S)
+
+static gboolean wants_json;
+static bool printed_json;
+static atomic_int n_interrupts;
+
+static GMutex stderr_lock;
+static bool progress_shown;
+
+bool cli_parse(const Command *command, const GOptionEntry *options, int argc, char **argv,
+               GError **error)
+{
+    /* Looked for first, so that a usage error is JSON too. */
+    wants_json = g_strv_contains((const char *const *)argv, "--json");
+    const GOptionEntry common[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &wants_json, "Print the result as one JSON document",
+         NULL},
+        {NULL},
+    };
+    g_autofree char *program = g_strconcat("rigrec ", command->name, NULL);
+    g_set_prgname(program);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+    g_option_context_set_summary(context, command->summary);
+    g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
+    g_option_context_set_description(context, examples);
+    if (options != NULL) {
+        g_option_context_add_main_entries(context, options, NULL);
+    }
+    g_option_context_add_main_entries(context, common, NULL);
+
+    g_autoptr(GError) cause = NULL;
+    if (!g_option_context_parse(context, &argc, &argv, &cause)) {
+        return fail_usage(error, "%s; see '%s --help'", cause->message, program);
+    }
+    if (argc - 1 != command->n_operands) {
+        return fail_usage(error, "usage: %s %s; see '%s --help'", program, command->operands,
+                          program);
+    }
+    return true;
+}
+
+bool cli_wants_json(void)
+{
+    return wants_json;
+}
+
+void cli_print_json(JsonObject *result)
+{
+    g_autoptr(JsonNode) node = json_node_new(JSON_NODE_OBJECT);
+    json_node_take_object(node, result);
+    g_autofree char *text = json_to_string(node, TRUE);
+    puts(text);
+    printed_json = true;
+}
+
+static void clear_progress(void)
+{
+    if (progress_shown) {
+        (void)fputs("\r\033[K", stderr);
+        progress_shown = false;
+    }
+}
+
+void cli_progress(const char *format, ...)
+{
+    static MonoTime next_plain_line;
+    va_list args;
+    va_start(args, format);
+    g_autofree char *line = g_strdup_vprintf(format, args);
+    va_end(args);
+
+    g_mutex_lock(&stderr_lock);
+    struct winsize size = {0};
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0) {
+        /* A line that wraps cannot be rewritten. */
+        (void)fprintf(stderr, "\r%.*s\033[K", size.ws_col > 0 ? size.ws_col - 1 : 79, line);
+        progress_shown = true;
+    } else if (mono_now().ns >= next_plain_line.ns) {
+        (void)fprintf(stderr, "%s\n", line);
+        next_plain_line = mono_after(mono_now(), PLAIN_PROGRESS_NS);
+    }
+    g_mutex_unlock(&stderr_lock);
+}
+
+void cli_progress_end(void)
+{
+    g_mutex_lock(&stderr_lock);
+    clear_progress();
+    g_mutex_unlock(&stderr_lock);
+}
+
+static void print_message(const char *label, const char *message)
+{
+    g_mutex_lock(&stderr_lock);
+    clear_progress();
+    (void)fprintf(stderr, "%s%s\n", label, message);
+    g_mutex_unlock(&stderr_lock);
+}
+
+static void on_log(const char *domain G_GNUC_UNUSED, GLogLevelFlags level, const char *message,
+                   void *data G_GNUC_UNUSED)
+{
+    print_message(level & G_LOG_LEVEL_WARNING ? "warning: " : "", message);
+}
+
+void cli_install_logging(void)
+{
+    g_log_set_handler(G_LOG_DOMAIN, G_LOG_LEVEL_WARNING | G_LOG_LEVEL_MESSAGE, on_log, NULL);
+}
+
+void cli_print_error(const GError *error, ExitStatus status)
+{
+    g_auto(GStrv) lines = g_strsplit(error->message, "\n", 0);
+    for (char **line = lines; *line != NULL; line++) {
+        print_message(**line == ' ' ? "" : "error: ", *line);
+    }
+    if (wants_json && !printed_json) {
+        g_autofree char *message = g_utf8_make_valid(error->message, -1);
+        JsonObject *result = json_object_new();
+        json_object_set_string_member(result, "error", message);
+        json_object_set_int_member(result, "exit_status", status);
+        cli_print_json(result);
+    }
+}
+
+static void on_interrupt(int signal_number G_GNUC_UNUSED)
+{
+    n_interrupts++;
+}
+
+void cli_catch_interrupts(void)
+{
+    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    /* Under nohup the hang-up is ignored, and should stay so. */
+    struct sigaction hangup = {0};
+    sigaction(SIGHUP, NULL, &hangup);
+    if (hangup.sa_handler != SIG_IGN) {
+        sigaction(SIGHUP, &action, NULL);
+    }
+    /* A closed pipe, as after Ctrl-C in `rigrec record ... | tee`, must not cut a take short. */
+    (void)signal(SIGPIPE, SIG_IGN);
+}
+
+int cli_n_interrupts(void)
+{
+    return n_interrupts;
+}

@@ -1,0 +1,44 @@
+/* What the commands share. Results go to stdout; progress and messages go to stderr. */
+#pragma once
+
+#include <json-glib/json-glib.h>
+#include <stdbool.h>
+
+typedef enum {
+    EXIT_GOOD = 0,
+    EXIT_FAILED = 1,
+    EXIT_USAGE = 2,
+    EXIT_INCOMPLETE = 3, /* the take exists, but some set is not complete */
+} ExitStatus;
+
+typedef struct {
+    const char *name;
+    const char *operands; /* "RIG --out TAKE" */
+    int n_operands;       /* words that are no options */
+    const char *summary;
+    const char *examples;
+    /* argv[0] is the command's name. Where it sets an error, main prints it and picks the status,
+     * so the command returns EXIT_FAILED for any error. */
+    ExitStatus (*run)(int argc, char **argv, GError **error);
+} Command;
+
+extern const Command command_record, command_verify, command_export, command_debayer,
+    command_emulate, command_bench;
+
+/* Reads the options, --json and --help. The operands are then argv[1] to argv[n_operands]. */
+bool cli_parse(const Command *command, const GOptionEntry *options, int argc, char **argv,
+               GError **error);
+bool cli_wants_json(void);
+/* Prints the command's one JSON document. Takes the object. */
+void cli_print_json(JsonObject *result);
+
+/* Rewrites one line on a terminal; elsewhere prints a line every few seconds. */
+void cli_progress(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void cli_progress_end(void);
+/* Sends g_message and g_warning to stderr, clear of the progress line. */
+void cli_install_logging(void);
+void cli_print_error(const GError *error, ExitStatus status);
+
+/* From now on SIGINT, SIGTERM and SIGHUP are counted instead of ending the process. */
+void cli_catch_interrupts(void);
+int cli_n_interrupts(void);

@@ -1,0 +1,73 @@
+#include "base/error.h"
+#include "cli/cli.h"
+
+#include <locale.h>
+#include <signal.h>
+#include <stdio.h>
+
+#pragma weak command_record
+#pragma weak command_verify
+#pragma weak command_export
+#pragma weak command_debayer
+#pragma weak command_emulate
+#pragma weak command_bench
+static const Command *const commands[] = {&command_record,  &command_verify,  &command_export,
+                                          &command_debayer, &command_emulate, &command_bench};
+
+static void print_help(FILE *out)
+{
+    (void)fputs("Usage: rigrec COMMAND [OPTION...]\n\n"
+                "Records rigs of GigE Vision cameras that expose at one PTP instant.\n\n",
+                out);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        (void)fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+    }
+    (void)fputs("\n'rigrec COMMAND --help' gives the options and examples.\n"
+                "Exit status: 0 all good, 1 could not do it, 2 bad usage or rig file,\n"
+                "3 the take exists but some set is not complete.\n",
+                out);
+}
+
+static ExitStatus dispatch(int argc, char **argv, GError **error)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
+        print_help(stdout);
+        return EXIT_GOOD;
+    }
+    if (g_str_equal(argv[1], "--version")) {
+        puts("rigrec " RIGREC_VERSION);
+        return EXIT_GOOD;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (commands[i] != NULL && g_str_equal(argv[1], commands[i]->name)) {
+            return commands[i]->run(argc - 1, argv + 1, error);
+        }
+    }
+    error_set(error, RIGREC_ERROR_USAGE, "there is no command '%s'; see 'rigrec --help'", argv[1]);
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    /* Names are UTF-8 and numbers have a decimal point, whatever the user's locale. */
+    (void)setlocale(LC_CTYPE, "C.UTF-8"); // NOLINT(concurrency-mt-unsafe): no thread runs yet
+    /* A file size limit should be a write error, which leaves a valid take. */
+    (void)signal(SIGXFSZ, SIG_IGN);
+    cli_install_logging();
+
+    g_autoptr(GError) error = NULL;
+    ExitStatus status = dispatch(argc, argv, &error);
+    if (error == NULL && (fflush(stdout) != 0 || ferror(stdout))) {
+        error_set_errno(&error, "cannot write the result");
+    }
+    if (error != NULL) {
+        status =
+            g_error_matches(error, RIGREC_ERROR, RIGREC_ERROR_USAGE) ? EXIT_USAGE : EXIT_FAILED;
+        cli_print_error(error, status);
+    }
+    return (int)status;
+}

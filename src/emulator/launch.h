@@ -1,0 +1,15 @@
+/* Runs `rigrec emulate` as a child process, for commands that were given --emulate. */
+#pragma once
+
+#include "rig/rig.h"
+
+typedef struct EmulatorProcess EmulatorProcess;
+
+/* Returns when the cameras answer. `settings` are the child's --set values, or NULL.
+ *
+ * A rig on loopback addresses runs where it is. For any other, this process first moves into a
+ * private network that has the rig's interfaces, so nothing reaches a real one. Call it before any
+ * thread starts. The child ignores Ctrl-C, and ends with this process. */
+EmulatorProcess *emulator_launch(const Rig *rig, char *const *settings, GError **error);
+void emulator_process_free(EmulatorProcess *process);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EmulatorProcess, emulator_process_free)

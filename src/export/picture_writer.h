@@ -1,0 +1,38 @@
+/* Turns frames into DIR/<camera>/<set, 8 digits>.<ext>, on threads of its own. */
+#pragma once
+
+#include "convert/converter.h"
+#include "frame/status.h"
+#include "store/manifest.h"
+
+typedef enum { PICTURE_PNG, PICTURE_PGM } PictureFormat;
+
+typedef struct {
+    const char *take_dir;
+    const Manifest *manifest; /* borrowed */
+    const char *out_dir;
+    PictureFormat format;
+    Backend backend; /* resolved */
+    int n_threads;
+    bool background; /* yield the CPU to everything else */
+} PictureOptions;
+
+typedef struct PictureWriter PictureWriter;
+
+PictureWriter *picture_writer_new(const PictureOptions *options, GError **error);
+/* Drops what is still queued. */
+void picture_writer_free(PictureWriter *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PictureWriter, picture_writer_free)
+
+/* Queues a frame to be read back from its segment, which may still be growing. Never waits, and
+ * holds no pixels meanwhile. Any thread. */
+void picture_writer_add_stored(PictureWriter *writer, int camera, int64_t set,
+                               FrameLocation location);
+/* Queues a frame that is not on disk, in the manifest's shape. Takes the pixels. Any thread. */
+void picture_writer_add_pixels(PictureWriter *writer, int camera, int64_t set, GBytes *pixels);
+
+/* Waits up to timeout_ns for at most `n_left` frames to be unwritten; returns how many are. */
+int64_t picture_writer_wait(PictureWriter *writer, int64_t n_left, int64_t timeout_ns);
+int64_t picture_writer_n_written(PictureWriter *writer);
+/* False, with the first error, once any picture has failed. The others are still tried. */
+bool picture_writer_check(PictureWriter *writer, GError **error);

@@ -1,0 +1,105 @@
+#include "frame/pool.h"
+
+#include "base/bytes.h"
+#include "base/placement.h"
+
+#include <pthread.h>
+
+struct FramePool {
+    uint8_t *memory;
+    size_t bytes;
+    int n_slots;
+    Frame *frames;
+
+    pthread_mutex_t lock;
+    pthread_cond_t has_free;
+    int n_free;
+    Frame **free; /* a stack: the slot that was used last is the likeliest to be in cache */
+};
+
+size_t frame_slot_bytes(size_t payload_bytes)
+{
+    return FRAME_PAGE_BYTES + round_up(payload_bytes, FRAME_PAGE_BYTES);
+}
+
+FramePool *frame_pool_new(int n_slots, size_t payload_bytes, int numa_node, GError **error)
+{
+    size_t slot_bytes = frame_slot_bytes(payload_bytes);
+    size_t bytes = slot_bytes * (size_t)n_slots;
+    uint8_t *memory = node_memory_new(bytes, numa_node, error);
+    if (memory == NULL) {
+        return NULL;
+    }
+    FramePool *pool = g_new0(FramePool, 1);
+    pool->memory = memory;
+    pool->bytes = bytes;
+    pool->n_slots = n_slots;
+    pool->frames = g_new0(Frame, n_slots);
+    pool->free = g_new0(Frame *, n_slots);
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->has_free, NULL);
+    for (int slot = n_slots - 1; slot >= 0; slot--) {
+        uint8_t *pixels = memory + slot_bytes * (size_t)slot + FRAME_PAGE_BYTES;
+        pool->frames[slot] = (Frame){.pixels = pixels, .pool = pool, .slot = slot};
+        pool->free[pool->n_free++] = &pool->frames[slot];
+    }
+    return pool;
+}
+
+void frame_pool_free(FramePool *pool)
+{
+    g_assert(pool->n_free == pool->n_slots);
+    node_memory_free(pool->memory, pool->bytes);
+    pthread_mutex_destroy(&pool->lock);
+    pthread_cond_destroy(&pool->has_free);
+    g_free(pool->frames);
+    g_free(pool->free);
+    g_free(pool);
+}
+
+static Frame *take(FramePool *pool, bool wait)
+{
+    pthread_mutex_lock(&pool->lock);
+    while (wait && pool->n_free == 0) {
+        pthread_cond_wait(&pool->has_free, &pool->lock);
+    }
+    Frame *frame = pool->n_free > 0 ? pool->free[--pool->n_free] : NULL;
+    pthread_mutex_unlock(&pool->lock);
+    return frame;
+}
+
+Frame *frame_pool_try_take(FramePool *pool)
+{
+    return take(pool, false);
+}
+
+Frame *frame_pool_take(FramePool *pool)
+{
+    return take(pool, true);
+}
+
+void frame_release(Frame *frame)
+{
+    FramePool *pool = frame->pool;
+    pthread_mutex_lock(&pool->lock);
+    g_assert(pool->n_free < pool->n_slots);
+    pool->free[pool->n_free++] = frame;
+    pthread_cond_signal(&pool->has_free);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+int frame_pool_n_slots(const FramePool *pool)
+{
+    return pool->n_slots;
+}
+
+Frame *frame_pool_peek(FramePool *pool, int slot)
+{
+    return &pool->frames[slot];
+}
+
+void *frame_pool_memory(const FramePool *pool, size_t *bytes)
+{
+    *bytes = pool->bytes;
+    return pool->memory;
+}

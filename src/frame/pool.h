@@ -1,0 +1,52 @@
+/* Frames and the pools that they live in. A frame has one owner at a time; the last one releases
+ * it. Any thread may take and release. */
+#pragma once
+
+#include "frame/format.h"
+#include "frame/status.h"
+
+#include <glib.h>
+
+/* The unit of O_DIRECT writes, and the room that a slot keeps before its pixels. */
+enum { FRAME_PAGE_BYTES = 4096 };
+#define SET_STRAY INT64_C(-1)
+
+typedef struct FramePool FramePool;
+
+typedef struct {
+    int camera; /* its place in the rig */
+    ImageShape shape;
+    uint64_t block_id;
+    uint64_t ticks;    /* as the camera sent them */
+    PtpTime timestamp; /* the ticks in nanoseconds, uncorrected */
+    int64_t set;       /* or SET_STRAY; this and the rest are the aligner's verdict */
+    FrameStatus status;
+    Cause cause;
+} FrameInfo;
+
+typedef struct {
+    FrameInfo info;
+    /* Page-aligned. The page before, and the rest of the last page, are the store's to write in,
+     * so that records and pixels reach the disk in one call with no copy. */
+    uint8_t *pixels;
+    FramePool *pool;
+    int slot;
+} Frame;
+
+FramePool *frame_pool_new(int n_slots, size_t payload_bytes, int numa_node, GError **error);
+/* Every frame must be back. */
+void frame_pool_free(FramePool *pool);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FramePool, frame_pool_free)
+
+/* NULL when the pool is empty. */
+Frame *frame_pool_try_take(FramePool *pool);
+/* Waits for a frame to come back. */
+Frame *frame_pool_take(FramePool *pool);
+void frame_release(Frame *frame);
+
+int frame_pool_n_slots(const FramePool *pool);
+/* For a receiver that prepares something per slot. Gives no ownership. */
+Frame *frame_pool_peek(FramePool *pool, int slot);
+/* The one mapping behind all slots. */
+void *frame_pool_memory(const FramePool *pool, size_t *bytes);
+size_t frame_slot_bytes(size_t payload_bytes);

@@ -1,0 +1,83 @@
+#include "frame/status.h"
+
+#include <glib.h>
+
+static const char *const status_names[N_STATUSES] = {"ok", "mistimed", "incomplete", "missing"};
+
+static const struct {
+    const char *name;
+    const char *advice;
+} causes[N_CAUSES] = {
+    [CAUSE_NONE] = {"", ""},
+    [CAUSE_EARLY] = {"early", "exposed before its time; check timestamp_offset_us and the clocks"},
+    [CAUSE_LATE] = {"late", "exposed after its time; raise lead_ms, or check timestamp_offset_us"},
+    [CAUSE_ACTION_LATE] = {"action_late", "the camera got the command too late; raise lead_ms"},
+    [CAUSE_SENT_LATE] = {"sent_late", "this host sent the command too late; raise lead_ms"},
+    [CAUSE_CLOCK_UNLOCKED] = {"clock_unlocked",
+                              "the camera had no PTP lock; check the master and the switches"},
+    [CAUSE_CLOCK_WRONG] = {"clock_wrong",
+                           "the camera's clock left the rig's; look for a second PTP master"},
+    [CAUSE_PACKETS_LOST] = {"packets_lost",
+                            "resends did not fill the gaps; check cables, MTU and socket buffer"},
+    [CAUSE_WRONG_FORMAT] = {"wrong_format", "the camera sent another size or format than was set"},
+    [CAUSE_NO_FRAME] = {"no_frame", "no frame arrived; check the MTU, the firewall and the cable"},
+    [CAUSE_NO_ANSWER] = {"no_answer",
+                         "neither an acknowledgement nor a frame came; check power and cable"},
+    [CAUSE_TRIGGER_IGNORED] = {"trigger_ignored",
+                               "the camera did not expose; lower fps or exposure_us"},
+    [CAUSE_QUEUE_OVERFLOW] = {"queue_overflow",
+                              "the camera's action queue was full; lower lead_ms"},
+    [CAUSE_NO_REF_TIME] = {"no_ref_time", "the camera had no PTP time; check the master"},
+    [CAUSE_ACTION_REFUSED] = {"action_refused",
+                              "the camera refused the command; check lead_ms and PTP"},
+    [CAUSE_SEND_FAILED] = {"send_failed", "the command could not be sent; check the interface"},
+    [CAUSE_LEADER_LOST] = {"leader_lost",
+                           "part of a frame came without its timestamp; check the network"},
+    [CAUSE_POOL_EMPTY] = {"pool_empty",
+                          "the disk or the debayer fell behind; raise buffer_ms or record less"},
+    [CAUSE_WRITE_FAILED] = {"write_failed", "the frame could not be written; check the disk"},
+    [CAUSE_DEBAYER_FAILED] = {"debayer_failed", "the GPU failed; use --store raw or --backend cpu"},
+    [CAUSE_INTERRUPTED] = {"interrupted", "the recording ended before the frame was stored"},
+    [CAUSE_DAMAGED_TAKE] = {"damaged_take",
+                            "its segment is missing or damaged; restore it from a copy"},
+};
+
+const char *status_name(FrameStatus status)
+{
+    return status_names[status];
+}
+
+const char *cause_name(Cause cause)
+{
+    return cause < N_CAUSES ? causes[cause].name : "unknown";
+}
+
+const char *cause_advice(Cause cause)
+{
+    return cause < N_CAUSES ? causes[cause].advice : "a newer rigrec knows this cause";
+}
+
+bool frame_set_is_complete(const FrameSet *set)
+{
+    for (int camera = 0; camera < set->n_cameras; camera++) {
+        if (set->entries[camera].status != STATUS_OK) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool frame_set_skew(const FrameSet *set, const int64_t *timestamp_offsets_ns, int64_t *skew_ns)
+{
+    int64_t earliest = INT64_MAX;
+    int64_t latest = INT64_MIN;
+    for (int camera = 0; camera < set->n_cameras; camera++) {
+        if (status_is_whole(set->entries[camera].status)) {
+            int64_t exposure = set->entries[camera].timestamp.ns - timestamp_offsets_ns[camera];
+            earliest = MIN(earliest, exposure);
+            latest = MAX(latest, exposure);
+        }
+    }
+    *skew_ns = latest < earliest ? 0 : latest - earliest;
+    return latest >= earliest;
+}

@@ -1,0 +1,104 @@
+/* A rig file, read and checked. Cameras hold their final values: overrides are already applied. */
+#pragma once
+
+#include "base/address.h"
+#include "base/clock.h"
+#include "frame/format.h"
+
+#include <json-glib/json-glib.h>
+
+enum { RIG_MAX_CAMERAS = 1024, RIG_MAX_LINKS = 64, RIG_MAX_NAME_BYTES = 64 };
+
+typedef enum { TRIGGER_ACTION, TRIGGER_PTP, TRIGGER_EXTERNAL } TriggerMode;
+typedef enum { DELIVERY_BROADCAST, DELIVERY_UNICAST } Delivery;
+typedef enum {
+    TIME_SOURCE_AUTO,
+    TIME_SOURCE_PHC,
+    TIME_SOURCE_SYSTEM,
+    TIME_SOURCE_CAMERA
+} TimeSource;
+
+/* A number with no default: left out, the camera, its profile or the host decides. */
+typedef struct {
+    bool given;
+    double value;
+} OptionalNumber;
+
+typedef struct {
+    char *name;
+    char *value;
+} RigFeature;
+
+typedef struct {
+    char *name;
+    char *interface;
+    Ipv4 host_address;
+    int packet_size;      /* with the IP and UDP headers, as GevSCPSPacketSize counts */
+    int socket_buffer_mb; /* per camera, in MiB */
+    OptionalNumber numa_node;
+    char *cpus; /* or NULL */
+} RigLink;
+
+typedef struct {
+    char *name;
+    int link; /* index into Rig.links */
+    Ipv4 address;
+    PixelFormat pixel_format;
+    OptionalNumber width;
+    OptionalNumber height;
+    OptionalNumber offset_x;
+    OptionalNumber offset_y;
+    OptionalNumber exposure_us;
+    OptionalNumber gain_db;
+    OptionalNumber timestamp_offset_us;
+    OptionalNumber action_queue; /* its depth, where the camera does not tell or is wrong */
+    char *profile;               /* a vendor profile's name; NULL chooses by features */
+    GArray *features;            /* of RigFeature, in writing order: [rig]'s, then its own */
+} RigCamera;
+
+typedef struct {
+    TriggerMode mode;
+    int64_t lead_ns;
+    Delivery delivery;
+    uint32_t device_key;
+    uint32_t group_key;
+    uint32_t group_mask;
+    int64_t tolerance_ns;
+} RigTrigger;
+
+typedef struct {
+    TimeSource source;
+    int64_t lock_timeout_ns;
+    char *ptp4l_socket; /* or NULL: the usual places */
+} RigClock;
+
+typedef struct {
+    char *path; /* as given to rig_load */
+    char *name;
+    Rate fps;
+    int buffer_ms;      /* how long a stall of the disk the pools absorb */
+    int resend_wait_ms; /* how long a frame with gaps waits for resends */
+    int segment_mb;     /* the size at which a camera's segment ends */
+    char *profiles;     /* a folder of vendor profiles, resolved against the rig file; or NULL */
+    RigTrigger trigger;
+    RigClock clock;
+    int n_links;
+    RigLink *links;
+    int n_cameras;
+    RigCamera *cameras;
+} Rig;
+
+/* INI or JSON, told by content. Every error is RIGREC_ERROR_USAGE and names file, line and mend. */
+Rig *rig_load(const char *path, GError **error);
+/* The same from memory; `path` is for messages. */
+Rig *rig_parse(const char *path, const char *text, size_t length, GError **error);
+void rig_free(Rig *rig);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)
+
+/* The rig as used, defaults filled in. It is itself a valid JSON rig file. */
+JsonObject *rig_to_json(const Rig *rig);
+/* Sets a key of [trigger] as if the file said so: "lead_ms", "12.5". For command-line overrides. */
+bool rig_set_trigger_key(Rig *rig, const char *key, const char *value, GError **error);
+
+const char *trigger_mode_name(TriggerMode mode);
+const char *time_source_name(TimeSource source);

@@ -1,0 +1,35 @@
+/* take.json: what a take is of. */
+#pragma once
+
+#include "frame/format.h"
+
+#include <json-glib/json-glib.h>
+
+enum { TAKE_FORMAT_VERSION = 1, TAKE_ID_BYTES = 16 };
+
+typedef enum { STORE_RAW, STORE_RGB, STORE_NONE } StoreMode;
+
+typedef struct {
+    char *name;
+    ImageShape shape; /* of the stored frames: RGB8 after --store rgb */
+    int64_t timestamp_offset_ns;
+    JsonObject *details; /* identity, read-back settings, placement: kept, not interpreted */
+} TakeCamera;
+
+typedef struct {
+    uint8_t id[TAKE_ID_BYTES];
+    StoreMode store;
+    int64_t sets_per_segment;
+    int n_cameras;
+    TakeCamera *cameras;
+    JsonObject *rig;       /* as used */
+    JsonObject *timescale; /* "name", and "utc_offset_ns": UTC = timestamp - utc_offset_ns */
+} Manifest;
+
+/* With a fresh ID and zeroed cameras. It owns whatever the caller then puts in it. */
+Manifest *manifest_new(int n_cameras);
+void manifest_free(Manifest *manifest);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Manifest, manifest_free)
+
+bool store_mode_from_name(const char *name, StoreMode *mode);
+const char *store_mode_name(StoreMode mode);

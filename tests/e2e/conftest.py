@@ -1,0 +1,37 @@
+"""Fixtures for tests of the real program. Every test runs in a network namespace of its own."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+import netns
+
+# Before NumPy starts threads: only a single-threaded process may enter a user namespace.
+netns.gain_capabilities()
+
+from program import REPOSITORY, Program  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def network():
+    with netns.Network() as private:
+        yield private
+
+
+@pytest.fixture
+def rigrec(tmp_path, network):
+    with Program(tmp_path) as program:
+        yield program
+
+
+@pytest.fixture
+def shared_data():
+    """Other people's files, which are kept outside the repository."""
+    folder = Path(os.environ.get("RIGREC_TEST_DATA", REPOSITORY.parent / "shared" / "data"))
+    if not folder.is_dir():
+        reason = f"no outside test data at {folder}; RIGREC_TEST_DATA names another folder"
+        if os.environ.get("RIGREC_REQUIRE_TEST_DATA"):
+            pytest.fail(reason)
+        pytest.skip(reason)
+    return folder
