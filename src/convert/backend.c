@@ -1,0 +1,56 @@
+#include "base/error.h"
+#include "convert/converter.h"
+#include "gpu/gpu.h"
+
+static const char *const names[] = {
+    [BACKEND_AUTO] = "auto", [BACKEND_CUDA] = "cuda", [BACKEND_CPU] = "cpu"};
+
+bool backend_from_name(const char *name, Backend *backend, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (g_str_equal(name != NULL ? name : "auto", names[i])) {
+            *backend = (Backend)i;
+            return true;
+        }
+    }
+    return fail_usage(error, "there is no backend '%s'; use auto, cuda or cpu", name);
+}
+
+const char *backend_name(Backend backend)
+{
+    return names[backend];
+}
+
+bool backend_resolve(Backend *backend, GError **error)
+{
+    if (*backend == BACKEND_CPU) {
+        return true;
+    }
+    g_autoptr(GError) obstacle = NULL;
+    g_autofree char *gpu_name = gpu_probe(&obstacle);
+    if (*backend == BACKEND_CUDA) {
+        return gpu_name != NULL ||
+               fail(error, "cannot use --backend cuda: %s; --backend cpu gives the same pixels",
+                    obstacle->message);
+    }
+    if (gpu_name != NULL) {
+        *backend = BACKEND_CUDA;
+        g_message("backend: cuda, on %s", gpu_name);
+    } else {
+        *backend = BACKEND_CPU;
+        g_message("backend: cpu, since %s", obstacle->message);
+    }
+    return true;
+}
+
+bool backend_pin(Backend backend, void *memory, size_t bytes, GError **error)
+{
+    return backend != BACKEND_CUDA || gpu_pin(memory, bytes, error);
+}
+
+void backend_unpin(Backend backend, void *memory)
+{
+    if (backend == BACKEND_CUDA) {
+        gpu_unpin(memory);
+    }
+}

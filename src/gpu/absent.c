@@ -1,0 +1,47 @@
+/* What a build without CUDA has in place of the rest of this folder. */
+#include "base/error.h"
+#include "gpu/gpu.h"
+
+#ifndef RIGREC_CUDA
+
+static bool refuse(GError **error)
+{
+    return fail(error, "this build has no CUDA (it needs nvcc and cmake -DRIGREC_CUDA=ON)");
+}
+
+char *gpu_probe(GError **error)
+{
+    refuse(error);
+    return NULL;
+}
+
+bool gpu_pin(void *memory G_GNUC_UNUSED, size_t bytes G_GNUC_UNUSED, GError **error)
+{
+    return refuse(error);
+}
+
+void gpu_unpin(void *memory G_GNUC_UNUSED)
+{
+}
+
+GpuLane *gpu_lane_new(size_t max_pixels G_GNUC_UNUSED, GError **error)
+{
+    refuse(error);
+    return NULL;
+}
+
+void gpu_lane_free(GpuLane *lane G_GNUC_UNUSED)
+{
+}
+
+void gpu_lane_start(GpuLane *lane G_GNUC_UNUSED, ImageShape shape G_GNUC_UNUSED,
+                    const uint8_t *mosaic G_GNUC_UNUSED, uint8_t *rgb G_GNUC_UNUSED)
+{
+}
+
+bool gpu_lane_wait(GpuLane *lane G_GNUC_UNUSED, GError **error)
+{
+    return refuse(error);
+}
+
+#endif
