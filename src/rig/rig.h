@@ -7,7 +7,15 @@
 
 #include <json-glib/json-glib.h>
 
-enum { RIG_MAX_CAMERAS = 1024, RIG_MAX_LINKS = 64, RIG_MAX_NAME_BYTES = 64 };
+enum {
+    RIG_MAX_CAMERAS = 1024,
+    RIG_MAX_LINKS = 64,
+    RIG_MAX_NAME_BYTES = 64,
+    RIG_MAX_FEATURES = 1024, /* in one section */
+    RIG_MAX_VALUE_BYTES = 4096,
+    RIG_MAX_FILE_BYTES = 4 << 20,
+    RIG_MAX_NESTING = 16,
+};
 
 typedef enum { TRIGGER_ACTION, TRIGGER_PTP, TRIGGER_EXTERNAL } TriggerMode;
 typedef enum { DELIVERY_BROADCAST, DELIVERY_UNICAST } Delivery;
@@ -41,6 +49,7 @@ typedef struct {
 
 typedef struct {
     char *name;
+    char *link_name;
     int link; /* index into Rig.links */
     Ipv4 address;
     PixelFormat pixel_format;
@@ -86,6 +95,8 @@ typedef struct {
     RigLink *links;
     int n_cameras;
     RigCamera *cameras;
+    RigCamera defaults;    /* the camera keys and features of [rig] */
+    GStringChunk *strings; /* owns every string above */
 } Rig;
 
 /* INI or JSON, told by content. Every error is RIGREC_ERROR_USAGE and names file, line and mend. */

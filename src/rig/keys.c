@@ -1,0 +1,127 @@
+#include "rig/keys.h"
+
+#include "rig/names.h"
+
+#include <string.h>
+
+static const SectionInfo sections[N_SECTION_KINDS] = {
+    [SECTION_RIG] = {"rig", NULL, 1},
+    [SECTION_TRIGGER] = {"trigger", NULL, 1},
+    [SECTION_CLOCK] = {"clock", NULL, 1},
+    [SECTION_LINK] = {"link", "links", RIG_MAX_LINKS},
+    [SECTION_CAMERA] = {"camera", "cameras", RIG_MAX_CAMERAS},
+};
+
+static const char *const modes[] = {"action", "ptp", "external", NULL};
+static const char *const deliveries[] = {"broadcast", "unicast", NULL};
+static const char *const sources[] = {"auto", "phc", "system", "camera", NULL};
+
+#define RIG(field) .offset = offsetof(Rig, field), SECTION_RIG
+#define TRIGGER(field) .offset = offsetof(RigTrigger, field), SECTION_TRIGGER
+#define CLOCK(field) .offset = offsetof(RigClock, field), SECTION_CLOCK
+#define LINK(field) .offset = offsetof(RigLink, field), SECTION_LINK
+#define CAMERA(field) .offset = offsetof(RigCamera, field), SECTION_CAMERA
+#define SHARED(field) .shared = true, CAMERA(field)
+
+/* Columns that a type does not use are left out. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+const Key rig_keys[] = {
+    {"name", RIG(name), VALUE_TEXT, "rig"},
+    {"fps", RIG(fps), VALUE_RATE, "30", 0.001, 10000},
+    {"buffer_ms", RIG(buffer_ms), VALUE_INT, "2000", 1, 600000},
+    {"resend_wait_ms", RIG(resend_wait_ms), VALUE_INT, "250", 1, 60000},
+    {"segment_mb", RIG(segment_mb), VALUE_INT, "4096", 1, 1048576},
+    {"profiles", RIG(profiles), VALUE_TEXT},
+
+    {"mode", TRIGGER(mode), VALUE_CHOICE, "action", .choices = modes},
+    {"lead_ms", TRIGGER(lead_ns), VALUE_DURATION, "50", 0, 60000, NS_PER_MS},
+    {"delivery", TRIGGER(delivery), VALUE_CHOICE, "broadcast", .choices = deliveries},
+    {"device_key", TRIGGER(device_key), VALUE_UINT32, "1", 0, UINT32_MAX},
+    {"group_key", TRIGGER(group_key), VALUE_UINT32, "1", 0, UINT32_MAX},
+    {"group_mask", TRIGGER(group_mask), VALUE_UINT32, "1", 1, UINT32_MAX},
+    {"tolerance_us", TRIGGER(tolerance_ns), VALUE_DURATION, "100", 0, 1e6, NS_PER_US},
+
+    {"source", CLOCK(source), VALUE_CHOICE, "auto", .choices = sources},
+    {"lock_timeout_s", CLOCK(lock_timeout_ns), VALUE_DURATION, "60", 0, 86400, NS_PER_S},
+    {"ptp4l_socket", CLOCK(ptp4l_socket), VALUE_TEXT},
+
+    {"interface", LINK(interface), VALUE_INTERFACE, .required = true},
+    {"host_address", LINK(host_address), VALUE_ADDRESS, .required = true},
+    {"packet_size", LINK(packet_size), VALUE_INT, "1500", 576, 65535},
+    {"socket_buffer_mb", LINK(socket_buffer_mb), VALUE_INT, "64", 1, 1023},
+    {"numa_node", LINK(numa_node), VALUE_OPTIONAL_WHOLE, NULL, 0, 1023},
+    {"cpus", LINK(cpus), VALUE_CPU_LIST},
+
+    {"link", CAMERA(link_name), VALUE_TEXT},
+    {"address", CAMERA(address), VALUE_ADDRESS, .required = true},
+    {"pixel_format", SHARED(pixel_format), VALUE_PIXEL_FORMAT, "BayerRG8"},
+    {"width", SHARED(width), VALUE_OPTIONAL_WHOLE, NULL, IMAGE_MIN_SIDE, IMAGE_MAX_SIDE},
+    {"height", SHARED(height), VALUE_OPTIONAL_WHOLE, NULL, IMAGE_MIN_SIDE, IMAGE_MAX_SIDE},
+    {"offset_x", SHARED(offset_x), VALUE_OPTIONAL_WHOLE, NULL, 0, IMAGE_MAX_SIDE},
+    {"offset_y", SHARED(offset_y), VALUE_OPTIONAL_WHOLE, NULL, 0, IMAGE_MAX_SIDE},
+    {"exposure_us", SHARED(exposure_us), VALUE_OPTIONAL_NUMBER, NULL, 0.001, 1e9},
+    {"gain_db", SHARED(gain_db), VALUE_OPTIONAL_NUMBER, NULL, -100, 100},
+    {"timestamp_offset_us", SHARED(timestamp_offset_us), VALUE_OPTIONAL_NUMBER, NULL, -1e9, 1e9},
+    {"action_queue", SHARED(action_queue), VALUE_OPTIONAL_WHOLE, NULL, 1, 65535},
+    {"profile", SHARED(profile), VALUE_TEXT},
+    {0},
+};
+
+const char *trigger_mode_name(TriggerMode mode)
+{
+    return modes[mode];
+}
+
+const char *time_source_name(TimeSource source)
+{
+    return sources[source];
+}
+
+const SectionInfo *section_info(SectionKind kind)
+{
+    return &sections[kind];
+}
+
+bool key_is_allowed(const Key *key, SectionKind kind)
+{
+    return key->section == kind || (key->shared && kind == SECTION_RIG);
+}
+
+const Key *key_find(SectionKind kind, const char *name)
+{
+    for (const Key *key = rig_keys; key->name != NULL; key++) {
+        if (key_is_allowed(key, kind) && g_ascii_strcasecmp(key->name, name) == 0) {
+            return key;
+        }
+    }
+    return NULL;
+}
+
+char *key_explain_unknown(SectionKind kind, const char *name)
+{
+    const char *known[G_N_ELEMENTS(rig_keys) + 1] = {0};
+    size_t n_known = 0;
+    for (const Key *key = rig_keys; key->name != NULL; key++) {
+        if (key_is_allowed(key, kind)) {
+            known[n_known++] = key->name;
+        } else if (g_ascii_strcasecmp(key->name, name) == 0) {
+            return g_strdup_printf("'%s' is no key of [%s]; it belongs in [%s]%s", name,
+                                   sections[kind].name, sections[key->section].name,
+                                   key->shared ? " or [rig]" : "");
+        }
+    }
+    g_autofree char *as_feature = g_strconcat(FEATURE_PREFIX, name, NULL);
+    g_autofree char *advice = name_advice(name, known);
+    /* GenICam names are in CamelCase. */
+    bool may_be_feature = (kind == SECTION_RIG || kind == SECTION_CAMERA) &&
+                          g_ascii_isupper(name[0]) && strchr(name, '_') == NULL;
+    return g_strdup_printf("unknown key '%.64s' in [%s]; %s%s%.72s%s", name, sections[kind].name,
+                           advice, may_be_feature ? " (a GenICam feature is written " : "",
+                           may_be_feature ? as_feature : "", may_be_feature ? ")" : "");
+}
+
+const char *key_feature_name(const char *name)
+{
+    size_t length = strlen(FEATURE_PREFIX);
+    return g_ascii_strncasecmp(name, FEATURE_PREFIX, length) == 0 ? name + length : NULL;
+}
