@@ -24,6 +24,7 @@ typedef struct {
     TakeCamera *cameras;
     JsonObject *rig;       /* as used */
     JsonObject *timescale; /* "name", and "utc_offset_ns": UTC = timestamp - utc_offset_ns */
+    int64_t created_utc_ns;
 } Manifest;
 
 /* With a fresh ID and zeroed cameras. It owns whatever the caller then puts in it. */
@@ -33,3 +34,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Manifest, manifest_free)
 
 bool store_mode_from_name(const char *name, StoreMode *mode);
 const char *store_mode_name(StoreMode mode);
+
+/* Replaces DIR/take.json, durably. `finished` is borrowed, and NULL while the take is recording. */
+bool manifest_write(const Manifest *manifest, JsonObject *finished, const char *dir,
+                    GError **error);
+/* The caller unrefs `*finished`, which is NULL for a take that was never finished. */
+Manifest *manifest_read(const char *dir, JsonObject **finished, GError **error);

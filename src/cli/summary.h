@@ -1,0 +1,13 @@
+/* The verdict on a take, as `record` and `verify` end with it. */
+#pragma once
+
+#include "cli/cli.h"
+#include "store/summary.h"
+
+/* For people, on stdout: the verdict, then each cause and what to do about it. */
+void summary_print(const TakeSummary *summary);
+/* The first line of that, with no newline. The caller frees it. */
+char *summary_verdict(const TakeSummary *summary);
+/* The caller may add members, and passes it to cli_print_json. */
+JsonObject *summary_to_json(const TakeSummary *summary);
+ExitStatus summary_exit_status(const TakeSummary *summary);

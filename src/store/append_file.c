@@ -1,0 +1,75 @@
+#include "store/append_file.h"
+
+#include "store/disk.h"
+
+#include <pthread.h>
+
+struct AppendFile {
+    DiskFile *disk;
+    int64_t bytes;
+    GString *staged;
+
+    pthread_mutex_t lock;
+    GString *added;
+};
+
+AppendFile *append_file_create(const char *dir, const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    DiskFile *disk = disk_create(path, error);
+    if (disk == NULL) {
+        return NULL;
+    }
+    AppendFile *file = g_new(AppendFile, 1);
+    *file = (AppendFile){.disk = disk, .staged = g_string_new(NULL), .added = g_string_new(NULL)};
+    pthread_mutex_init(&file->lock, NULL);
+    return file;
+}
+
+void append_file_free(AppendFile *file)
+{
+    disk_close(file->disk);
+    g_string_free(file->staged, TRUE);
+    g_string_free(file->added, TRUE);
+    pthread_mutex_destroy(&file->lock);
+    g_free(file);
+}
+
+void append_file_remove(AppendFile *file)
+{
+    (void)unlink(file->disk->path);
+}
+
+void append_file_add(AppendFile *file, const void *data, size_t bytes)
+{
+    pthread_mutex_lock(&file->lock);
+    g_string_append_len(file->added, data, (gssize)bytes);
+    pthread_mutex_unlock(&file->lock);
+}
+
+void append_file_stage(AppendFile *file)
+{
+    pthread_mutex_lock(&file->lock);
+    g_string_append_len(file->staged, file->added->str, (gssize)file->added->len);
+    g_string_truncate(file->added, 0);
+    pthread_mutex_unlock(&file->lock);
+}
+
+bool append_file_flush(AppendFile *file, GError **error)
+{
+    if (file->staged->len == 0) {
+        return true;
+    }
+    if (!disk_write(file->disk, file->staged->str, file->staged->len, file->bytes, error) ||
+        !disk_sync(file->disk, error)) {
+        return false;
+    }
+    file->bytes += (int64_t)file->staged->len;
+    g_string_truncate(file->staged, 0);
+    return true;
+}
+
+int64_t append_file_bytes(const AppendFile *file)
+{
+    return file->bytes;
+}

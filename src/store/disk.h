@@ -1,0 +1,36 @@
+/* The store's system calls. Errors name the file. */
+#pragma once
+
+#include "base/fd.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    char *path;
+    Fd fd;
+} DiskFile;
+
+/* For writing. Fails if anything is at the path. */
+DiskFile *disk_create(const char *path, GError **error);
+/* For reading. */
+DiskFile *disk_open(const char *path, GError **error);
+void disk_close(DiskFile *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(DiskFile, disk_close)
+
+/* O_DIRECT, where the filesystem has it. While it is on, write whole, aligned pages. */
+void disk_set_direct(DiskFile *file, bool direct);
+/* All of it or an error; part may then be in the file. */
+bool disk_write(DiskFile *file, const void *data, size_t bytes, int64_t offset, GError **error);
+bool disk_read(DiskFile *file, void *data, size_t bytes, int64_t offset, GError **error);
+bool disk_truncate(DiskFile *file, int64_t bytes, GError **error);
+bool disk_sync(DiskFile *file, GError **error);
+/* Makes the names in a folder durable. */
+bool disk_sync_folder(const char *path, GError **error);
+
+/* -1 if there is no regular file. */
+int64_t disk_size(const char *path);
+/* Durable, and whole or not at all. */
+bool disk_replace(const char *path, const char *text, GError **error);
+/* Holds room on the folder's disk until the descriptor is closed. -1 where that cannot be done. */
+Fd disk_reserve(const char *folder, int64_t bytes);

@@ -1,0 +1,85 @@
+#include "store/frame_reader.h"
+
+#include "base/error.h"
+#include "store/disk.h"
+#include "store/frame_page.h"
+#include "store/layout.h"
+
+#include <xxhash.h>
+
+/* Small enough to be hashed while it is still in the cache. */
+enum { PIECE_BYTES = 256 << 10 };
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(XXH3_state_t, XXH3_freeState)
+
+static bool check_identity(const FrameMetadata *found, const Manifest *manifest, StoredFrame frame,
+                           GError **error)
+{
+    if (memcmp(found->take_id, manifest->id, TAKE_ID_BYTES) != 0) {
+        return fail(error, "the frame there is of another take");
+    }
+    if (found->info.camera != frame.camera || found->info.set != frame.set) {
+        return fail(error, "the frame there is of another camera or set");
+    }
+    ImageShape shape = manifest->cameras[frame.camera].shape;
+    if (found->info.shape.format != shape.format || found->info.shape.width != shape.width ||
+        found->info.shape.height != shape.height || found->stored_bytes != image_bytes(shape)) {
+        return fail(error, "the frame there has another size or format than %s says",
+                    TAKE_MANIFEST_FILE);
+    }
+    return true;
+}
+
+static bool hash_pixels(DiskFile *file, int64_t offset, size_t bytes, uint8_t *pixels,
+                        uint64_t *checksum, GError **error)
+{
+    g_autofree uint8_t *piece = pixels == NULL ? g_malloc(MIN(bytes, PIECE_BYTES)) : NULL;
+    g_autoptr(XXH3_state_t) hash = XXH3_createState();
+    XXH3_64bits_reset(hash);
+    for (size_t done = 0; done < bytes; done += PIECE_BYTES) {
+        size_t count = MIN(bytes - done, PIECE_BYTES);
+        uint8_t *into = pixels != NULL ? pixels + done : piece;
+        if (!disk_read(file, into, count, offset + (int64_t)done, error)) {
+            return false;
+        }
+        XXH3_64bits_update(hash, into, count);
+    }
+    *checksum = XXH3_64bits_digest(hash);
+    return true;
+}
+
+static bool read_from(DiskFile *file, const Manifest *manifest, StoredFrame frame, uint8_t *pixels,
+                      GError **error)
+{
+    int64_t offset = frame_pixels_offset(frame.location);
+    uint8_t page[FRAME_PAGE_BYTES];
+    if (!disk_read(file, page, sizeof page, offset - FRAME_PAGE_BYTES, error)) {
+        return false;
+    }
+    FrameMetadata found = {0};
+    if (!frame_page_decode(page, &found, error) ||
+        !check_identity(&found, manifest, frame, error)) {
+        g_prefix_error(error, "%s: ", file->path);
+        return false;
+    }
+    uint64_t checksum = 0;
+    if (!hash_pixels(file, offset, found.stored_bytes, pixels, &checksum, error)) {
+        return false;
+    }
+    return checksum == found.pixel_checksum ||
+           fail(error, "%s: the pixels do not match their checksum", file->path);
+}
+
+bool frame_read(const char *dir, const Manifest *manifest, StoredFrame frame, uint8_t *pixels,
+                GError **error)
+{
+    const char *camera = manifest->cameras[frame.camera].name;
+    g_autofree char *name = layout_segment_file(camera, false, frame.location.segment);
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    g_autoptr(DiskFile) file = disk_open(path, error);
+    if (file == NULL || !read_from(file, manifest, frame, pixels, error)) {
+        g_prefix_error(error, "camera '%s', set %" G_GINT64_FORMAT ": ", camera, frame.set);
+        return false;
+    }
+    return true;
+}

@@ -1,0 +1,17 @@
+/* Reads a frame back from its segment, which may still be growing. Any thread may call. */
+#pragma once
+
+#include "frame/status.h"
+#include "store/manifest.h"
+
+typedef struct {
+    int camera;
+    int64_t set;
+    FrameLocation location;
+} StoredFrame;
+
+/* Fails unless what lies there is this take's frame for that camera and set, with its checksum
+ * intact. `pixels` has room for the camera's shape, or is NULL to check only. The error names
+ * camera, set and file. */
+bool frame_read(const char *dir, const Manifest *manifest, StoredFrame frame, uint8_t *pixels,
+                GError **error);

@@ -1,0 +1,22 @@
+/* journal.jsonl: what happened, one JSON object a line. */
+#pragma once
+
+#include "store/append_file.h"
+#include "store/segment.h"
+
+/* Both are borrowed. Any thread may add. */
+typedef struct {
+    AppendFile *file;
+    const Manifest *manifest;
+} Journal;
+
+void journal_add_trigger(Journal *journal, int64_t set, PtpTime scheduled);
+void journal_add_loss(Journal *journal, int64_t set, int camera, const SetEntry *entry);
+void journal_add_stray(Journal *journal, int camera, PtpTime timestamp, bool whole);
+void journal_add_segment(Journal *journal, SegmentId id, int64_t n_frames, int64_t bytes);
+/* Borrows `members`, which may be NULL. */
+void journal_add_event(Journal *journal, const char *event, JsonObject *members);
+
+/* Appends to `scheduled` (of PtpTime, cleared as it grows) so that it holds each trigger's time at
+ * its set number, and counts the strays. Skips lines that are torn or of other kinds. */
+bool journal_scan(const char *dir, GArray *scheduled, int64_t *n_strays, GError **error);

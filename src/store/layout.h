@@ -1,0 +1,17 @@
+/* The names of a take's files. docs/format.md specifies what is in them. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define TAKE_MANIFEST_FILE "take.json"
+#define TAKE_JOURNAL_FILE "journal.jsonl"
+#define TAKE_INDEX_FILE "index"
+
+/* Relative to the take: "cam01/000000.mcap" or "cam01/strays/000000.mcap". */
+char *layout_segment_file(const char *camera, bool strays, uint32_t number);
+/* Whether the take's folder holds a file of this name. */
+bool layout_is_own_file(const char *name);
+/* Whether a camera of this name gets a folder of its own, inside the take. */
+bool layout_camera_name_fits(const char *name);

@@ -1,0 +1,28 @@
+/* The MCAP records of a segment (https://mcap.dev/spec): one channel of sensor_msgs/msg/Image, one
+ * uncompressed chunk per frame. Each function appends to `out`. */
+#pragma once
+
+#include "frame/pool.h"
+
+enum {
+    MCAP_RECORD_HEADER_BYTES = 9, /* opcode and length */
+    MCAP_MESSAGE_INDEX_BYTES = 31,
+    MCAP_OP_FRAME_METADATA = 0x80,
+    MCAP_OP_PADDING = 0x81,
+};
+
+typedef struct {
+    int64_t offset;
+    int64_t bytes; /* of the whole record */
+    PtpTime time;
+} McapChunk;
+
+void mcap_put_record_header(GByteArray *out, uint8_t opcode, uint64_t content_bytes);
+/* Magic, Header, Schema and Channel. */
+void mcap_put_start(GByteArray *out, const char *topic);
+/* A Chunk with its one Message, up to where the pixels begin. They end all three. */
+void mcap_put_image_prefix(GByteArray *out, const char *camera, const FrameInfo *info);
+void mcap_put_message_index(GByteArray *out, PtpTime time);
+/* Data End, the summary, Footer and magic. `out` begins at `file_offset`. With no `chunks` (of
+ * McapChunk) there is no summary, which MCAP allows. */
+void mcap_put_end(GByteArray *out, int64_t file_offset, const char *topic, const GArray *chunks);

@@ -1,0 +1,205 @@
+/* Every write is whole pages, and a frame's pixels begin on one:
+ *
+ *   page:   [carry][private record: our metadata, zeros][Chunk, Message and Image up to the data]
+ *   pixels: [pixels][Message Index][private record: padding ...
+ *
+ * The padding ends CARRY_BYTES into the next page. So whatever the slack after the pixels does not
+ * hold of those two records is carried over, and the metadata is always in the same place. */
+#include "store/segment.h"
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "store/disk.h"
+#include "store/frame_page.h"
+#include "store/layout.h"
+#include "store/mcap.h"
+
+#include <stdatomic.h>
+#include <xxhash.h>
+
+enum { CARRY_BYTES = FRAME_METADATA_OFFSET - MCAP_RECORD_HEADER_BYTES };
+G_STATIC_ASSERT(CARRY_BYTES >= MCAP_MESSAGE_INDEX_BYTES + MCAP_RECORD_HEADER_BYTES);
+
+struct Segment {
+    const Manifest *manifest;
+    SegmentId id;
+    char *topic;
+    DiskFile *file;
+    int64_t end;          /* of the last good write */
+    int64_t sealed_bytes; /* or 0 */
+    uint8_t carry[CARRY_BYTES];
+    GArray *chunks; /* of McapChunk */
+    GByteArray *scratch;
+    atomic_bool dirty;
+    bool name_synced;
+};
+
+static GByteArray *empty_scratch(Segment *segment)
+{
+    return g_byte_array_set_size(segment->scratch, 0);
+}
+
+/* Puts the records in the scratch array, then padding, after the first `used_bytes` of `pages`,
+ * and writes those pages. */
+static bool write_padded(Segment *segment, uint8_t *pages, size_t used_bytes, size_t total_bytes,
+                         GError **error)
+{
+    GByteArray *records = segment->scratch;
+    size_t slack_bytes = total_bytes - used_bytes;
+    size_t padding_bytes = slack_bytes + CARRY_BYTES - records->len - MCAP_RECORD_HEADER_BYTES;
+    mcap_put_record_header(records, MCAP_OP_PADDING, padding_bytes);
+    g_byte_array_set_size(records, slack_bytes + CARRY_BYTES);
+    memset(records->data + records->len - padding_bytes, 0, padding_bytes);
+    memcpy(pages + used_bytes, records->data, slack_bytes);
+    if (!disk_write(segment->file, pages, total_bytes, segment->end, error)) {
+        return false;
+    }
+    memcpy(segment->carry, records->data + slack_bytes, CARRY_BYTES);
+    segment->end += (int64_t)total_bytes;
+    segment->dirty = true;
+    return true;
+}
+
+Segment *segment_create(const char *dir, const Manifest *manifest, SegmentId id, GError **error)
+{
+    const char *camera = manifest->cameras[id.camera].name;
+    g_autofree char *name = layout_segment_file(camera, id.strays, id.number);
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (g_mkdir_with_parents(folder, 0777) != 0) {
+        error_set_errno(error, "cannot create %s", folder);
+        return NULL;
+    }
+    DiskFile *file = disk_create(path, error);
+    if (file == NULL) {
+        return NULL;
+    }
+    disk_set_direct(file, true);
+    g_autoptr(Segment) segment = g_new0(Segment, 1);
+    segment->manifest = manifest;
+    segment->id = id;
+    segment->topic = g_strdup_printf("/%s/%s", camera, id.strays ? "stray" : "image_raw");
+    segment->file = file;
+    segment->chunks = g_array_new(FALSE, FALSE, sizeof(McapChunk));
+    segment->scratch = g_byte_array_new();
+
+    _Alignas(FRAME_PAGE_BYTES) uint8_t page[FRAME_PAGE_BYTES];
+    mcap_put_start(segment->scratch, segment->topic);
+    if (!write_padded(segment, page, 0, sizeof page, error)) {
+        (void)unlink(path);
+        return NULL;
+    }
+    return g_steal_pointer(&segment);
+}
+
+void segment_free(Segment *segment)
+{
+    disk_close(segment->file);
+    g_array_unref(segment->chunks);
+    g_byte_array_unref(segment->scratch);
+    g_free(segment->topic);
+    g_free(segment);
+}
+
+/* Returns where in the page the chunk begins. */
+static size_t fill_page(Segment *segment, const Frame *frame, uint8_t *page)
+{
+    GByteArray *prefix = empty_scratch(segment);
+    mcap_put_image_prefix(prefix, segment->manifest->cameras[segment->id.camera].name,
+                          &frame->info);
+    size_t chunk_at = FRAME_PAGE_BYTES - prefix->len;
+    memset(page, 0, chunk_at);
+    memcpy(page, segment->carry, CARRY_BYTES);
+    page[CARRY_BYTES] = MCAP_OP_FRAME_METADATA;
+    store_le64(page + CARRY_BYTES + 1, chunk_at - FRAME_METADATA_OFFSET);
+    memcpy(page + chunk_at, prefix->data, prefix->len);
+
+    size_t pixel_bytes = image_bytes(frame->info.shape);
+    FrameMetadata metadata = {.info = frame->info,
+                              .stored_bytes = (uint32_t)pixel_bytes,
+                              .pixel_checksum = XXH3_64bits(frame->pixels, pixel_bytes)};
+    memcpy(metadata.take_id, segment->manifest->id, TAKE_ID_BYTES);
+    frame_page_encode(page, &metadata);
+    return chunk_at;
+}
+
+bool segment_append(Segment *segment, Frame *frame, FrameLocation *location, GError **error)
+{
+    uint8_t *page = frame->pixels - FRAME_PAGE_BYTES;
+    size_t pixel_bytes = image_bytes(frame->info.shape);
+    size_t used_bytes = FRAME_PAGE_BYTES + pixel_bytes;
+    size_t chunk_at = fill_page(segment, frame, page);
+    int64_t start = segment->end;
+    mcap_put_message_index(empty_scratch(segment), frame->info.timestamp);
+    if (!write_padded(segment, page, used_bytes, frame_slot_bytes(pixel_bytes), error)) {
+        return false;
+    }
+    McapChunk chunk = {.offset = start + (int64_t)chunk_at,
+                       .bytes = (int64_t)(used_bytes - chunk_at),
+                       .time = frame->info.timestamp};
+    g_array_append_val(segment->chunks, chunk);
+    *location = (FrameLocation){.segment = segment->id.number,
+                                .page = (uint32_t)(start / FRAME_PAGE_BYTES),
+                                .bytes = (uint32_t)pixel_bytes};
+    return true;
+}
+
+bool segment_sync(Segment *segment, GError **error)
+{
+    if (atomic_exchange(&segment->dirty, false) && !disk_sync(segment->file, error)) {
+        return false;
+    }
+    if (segment->name_synced) {
+        return true;
+    }
+    /* The folder may be as new as the file. */
+    g_autofree char *folder = g_path_get_dirname(segment->file->path);
+    g_autofree char *parent = g_path_get_dirname(folder);
+    segment->name_synced = disk_sync_folder(folder, error) && disk_sync_folder(parent, error);
+    return segment->name_synced;
+}
+
+static bool write_end(Segment *segment, const GArray *chunks, GError **error)
+{
+    GByteArray *end = g_byte_array_append(empty_scratch(segment), segment->carry, CARRY_BYTES);
+    mcap_put_end(end, segment->end, segment->topic, chunks);
+    /* Written over what a failed write left, and cut only then: those blocks are ours already. */
+    if (!disk_write(segment->file, end->data, end->len, segment->end, error) ||
+        !disk_truncate(segment->file, segment->end + end->len, error)) {
+        return false;
+    }
+    segment->sealed_bytes = segment->end + end->len;
+    segment->dirty = true;
+    return true;
+}
+
+bool segment_seal(Segment *segment, GError **error)
+{
+    if (segment->chunks->len == 0) {
+        (void)unlink(segment->file->path);
+        return true;
+    }
+    disk_set_direct(segment->file, false);
+    /* With no room for a summary, a hundred bytes still make the file valid. */
+    if (!write_end(segment, segment->chunks, NULL) && !write_end(segment, NULL, error)) {
+        (void)disk_truncate(segment->file, segment->end, NULL);
+        segment->sealed_bytes = 0;
+        return false;
+    }
+    return segment_sync(segment, error);
+}
+
+SegmentId segment_id(const Segment *segment)
+{
+    return segment->id;
+}
+
+int64_t segment_n_frames(const Segment *segment)
+{
+    return segment->chunks->len;
+}
+
+int64_t segment_bytes(const Segment *segment)
+{
+    return segment->chunks->len == 0 ? 0 : MAX(segment->end, segment->sealed_bytes);
+}

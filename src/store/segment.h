@@ -1,0 +1,31 @@
+/* One MCAP file being written. One thread appends; another may sync meanwhile, and seals it once
+ * the first has let go. */
+#pragma once
+
+#include "frame/pool.h"
+#include "store/manifest.h"
+
+typedef struct Segment Segment;
+
+typedef struct {
+    int camera;
+    bool strays;
+    uint32_t number;
+} SegmentId;
+
+/* Borrows the manifest. */
+Segment *segment_create(const char *dir, const Manifest *manifest, SegmentId id, GError **error);
+void segment_free(Segment *segment);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Segment, segment_free)
+
+/* One write, straight from the slot. After a failure the segment is as it was before. */
+bool segment_append(Segment *segment, Frame *frame, FrameLocation *location, GError **error);
+/* Makes every frame appended so far durable, and the file's name too. */
+bool segment_sync(Segment *segment, GError **error);
+/* Ends and syncs the file, or removes it if it holds no frame. May be tried again. */
+bool segment_seal(Segment *segment, GError **error);
+
+SegmentId segment_id(const Segment *segment);
+int64_t segment_n_frames(const Segment *segment);
+/* The length of the file; 0 if it holds no frame. */
+int64_t segment_bytes(const Segment *segment);

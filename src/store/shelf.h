@@ -1,0 +1,23 @@
+/* All the segments of a take being written. Frames come from the cameras' threads; everything that
+ * may wait for a disk's cache is left to the one thread that syncs. */
+#pragma once
+
+#include "store/journal.h"
+#include "store/segment.h"
+
+typedef struct Shelf Shelf;
+
+/* Borrows all three. Each sealed segment is noted in the journal. */
+Shelf *shelf_new(const char *dir, const Manifest *manifest, Journal *journal);
+void shelf_free(Shelf *shelf);
+
+/* One thread at a time per camera. */
+bool shelf_store(Shelf *shelf, Frame *frame, FrameLocation *location, GError **error);
+
+/* Makes every frame stored so far durable, and seals the segments that are full. One failure does
+ * not stop the rest, and a failed seal is tried again next time. */
+bool shelf_sync(Shelf *shelf, GError **error);
+/* Once no more frames come: the next sync seals every segment. */
+void shelf_retire_all(Shelf *shelf);
+/* Adds "segment_bytes" and "stray_segment_bytes", after the last sync. */
+void shelf_describe(Shelf *shelf, JsonObject *finished);

@@ -1,0 +1,252 @@
+#include "store/take.h"
+
+#include "store/disk.h"
+#include "store/frame_page.h"
+#include "store/index.h"
+#include "store/journal.h"
+#include "store/layout.h"
+#include "store/members.h"
+
+typedef struct {
+    bool known;
+    uint32_t number;
+    int64_t bytes; /* -1 if it is missing */
+} SegmentSize;
+
+struct Take {
+    char *dir;
+    Manifest *manifest;
+    JsonObject *finished; /* or NULL */
+    IndexReader *index;
+    int64_t n_indexed; /* the sets after these were interrupted */
+    int64_t n_sets;
+    int64_t n_strays;
+    GArray *scheduled; /* of PtpTime, by set; NULL until the journal is needed */
+    SegmentSize *last_segments;
+    FrameSet set;
+    GPtrArray *problems;
+    GHashTable *damaged_files;
+};
+
+/* Only the first problem of each file is kept. */
+G_GNUC_PRINTF(3, 4) static void note_problem(Take *take, const char *file, const char *format, ...)
+{
+    if (g_hash_table_add(take->damaged_files, g_strdup(file))) {
+        va_list args;
+        va_start(args, format);
+        g_ptr_array_add(take->problems, g_strdup_vprintf(format, args));
+        va_end(args);
+    }
+}
+
+static int64_t file_bytes(const Take *take, const char *file)
+{
+    g_autofree char *path = g_build_filename(take->dir, file, NULL);
+    return disk_size(path);
+}
+
+static void note_size(Take *take, const char *file, int64_t bytes, int64_t expected_bytes)
+{
+    if (bytes < 0) {
+        note_problem(take, file, "%s is missing", file);
+    } else if (bytes != expected_bytes) {
+        note_problem(take, file,
+                     "%s is too %s: it has %" G_GINT64_FORMAT " bytes and needs %" G_GINT64_FORMAT,
+                     file, bytes < expected_bytes ? "short" : "long", bytes, expected_bytes);
+    }
+}
+
+static void check_segment_sizes(Take *take, const char *member, bool strays)
+{
+    JsonObject *cameras = member_object(take->finished, member);
+    for (int camera = 0; camera < take->manifest->n_cameras; camera++) {
+        const char *name = take->manifest->cameras[camera].name;
+        JsonArray *sizes = member_array(cameras, name);
+        for (guint i = 0; sizes != NULL && i < json_array_get_length(sizes); i++) {
+            JsonNode *size = json_array_get_element(sizes, i);
+            if (json_node_get_value_type(size) == G_TYPE_INT64 && json_node_get_int(size) > 0) {
+                g_autofree char *file = layout_segment_file(name, strays, i);
+                note_size(take, file, file_bytes(take, file), json_node_get_int(size));
+            }
+        }
+    }
+}
+
+/* Slow for a long take, so it is left until the index falls short. */
+static const GArray *journalled_triggers(Take *take)
+{
+    if (take->scheduled == NULL) {
+        take->scheduled = g_array_new(FALSE, TRUE, sizeof(PtpTime));
+        g_autoptr(GError) error = NULL;
+        int64_t n_strays = 0;
+        if (!journal_scan(take->dir, take->scheduled, &n_strays, &error)) {
+            note_problem(take, TAKE_JOURNAL_FILE, "%s", error->message);
+        }
+        take->n_strays = MAX(take->n_strays, n_strays);
+    }
+    return take->scheduled;
+}
+
+static void survey_finished(Take *take)
+{
+    int64_t n_promised = -1;
+    member_int(take->finished, "sets", 0, INT64_MAX, &n_promised);
+    member_int(take->finished, "strays", 0, INT64_MAX, &take->n_strays);
+    take->n_sets = index_n_records(take->index);
+    if (n_promised < 0) {
+        note_problem(take, TAKE_MANIFEST_FILE, "%s does not say how many sets there are",
+                     TAKE_MANIFEST_FILE);
+    } else if (take->n_sets != n_promised) {
+        note_problem(take, TAKE_INDEX_FILE,
+                     "%s holds %" G_GINT64_FORMAT " sets, and %s says %" G_GINT64_FORMAT,
+                     TAKE_INDEX_FILE, take->n_sets, TAKE_MANIFEST_FILE, n_promised);
+        int64_t n_triggers = journalled_triggers(take)->len;
+        take->n_sets = MAX(take->n_sets, n_triggers);
+    }
+    take->n_indexed = take->n_sets;
+
+    const char *write_error = member_string(take->finished, "write_error");
+    if (write_error != NULL) {
+        note_problem(take, "", "the disk failed while recording: %s", write_error);
+    }
+    int64_t journal_bytes = 0;
+    member_int(take->finished, "journal_bytes", 0, INT64_MAX, &journal_bytes);
+    int64_t found_bytes = file_bytes(take, TAKE_JOURNAL_FILE);
+    if (found_bytes < journal_bytes) {
+        note_size(take, TAKE_JOURNAL_FILE, found_bytes, journal_bytes);
+    }
+    check_segment_sizes(take, "segment_bytes", false);
+    check_segment_sizes(take, "stray_segment_bytes", true);
+}
+
+static void survey_unfinished(Take *take)
+{
+    /* A power cut can leave the last records torn, which is no damage. */
+    for (take->n_indexed = index_n_records(take->index); take->n_indexed > 0; take->n_indexed--) {
+        take->set.number = take->n_indexed - 1;
+        if (index_read_set(take->index, &take->set)) {
+            break;
+        }
+    }
+    int64_t n_triggers = journalled_triggers(take)->len;
+    take->n_sets = MAX(take->n_indexed, n_triggers);
+}
+
+Take *take_open(const char *dir, GError **error)
+{
+    g_autoptr(Take) take = g_new0(Take, 1);
+    take->dir = g_strdup(dir);
+    take->problems = g_ptr_array_new_with_free_func(g_free);
+    take->damaged_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    take->manifest = manifest_read(dir, &take->finished, error);
+    if (take->manifest == NULL) {
+        return NULL;
+    }
+    take->index = index_open(dir, take->manifest, error);
+    if (take->index == NULL) {
+        return NULL;
+    }
+    take->set.n_cameras = take->manifest->n_cameras;
+    take->set.entries = g_new0(SetEntry, take->set.n_cameras);
+    take->last_segments = g_new0(SegmentSize, take->set.n_cameras);
+    if (take->finished != NULL) {
+        survey_finished(take);
+    } else {
+        survey_unfinished(take);
+    }
+    return g_steal_pointer(&take);
+}
+
+void take_close(Take *take)
+{
+    g_clear_pointer(&take->index, index_close);
+    g_clear_pointer(&take->manifest, manifest_free);
+    g_clear_pointer(&take->finished, json_object_unref);
+    g_clear_pointer(&take->scheduled, g_array_unref);
+    g_ptr_array_unref(take->problems);
+    g_hash_table_unref(take->damaged_files);
+    g_free(take->last_segments);
+    g_free(take->set.entries);
+    g_free(take->dir);
+    g_free(take);
+}
+
+const Manifest *take_manifest(const Take *take)
+{
+    return take->manifest;
+}
+
+bool take_is_finished(const Take *take)
+{
+    return take->finished != NULL;
+}
+
+int64_t take_n_sets(const Take *take)
+{
+    return take->n_sets;
+}
+
+int64_t take_n_strays(const Take *take)
+{
+    return take->n_strays;
+}
+
+GPtrArray *take_problems(const Take *take)
+{
+    return take->problems;
+}
+
+static bool segment_holds(Take *take, int camera, FrameLocation location)
+{
+    SegmentSize *last = &take->last_segments[camera];
+    int64_t needed_bytes = frame_pixels_offset(location) + location.bytes;
+    bool same = last->known && last->number == location.segment;
+    if (same && needed_bytes <= last->bytes) {
+        return true;
+    }
+    g_autofree char *file =
+        layout_segment_file(take->manifest->cameras[camera].name, false, location.segment);
+    if (!same) {
+        *last = (SegmentSize){true, location.segment, file_bytes(take, file)};
+    }
+    if (needed_bytes > last->bytes) {
+        note_size(take, file, last->bytes, needed_bytes);
+    }
+    return needed_bytes <= last->bytes;
+}
+
+static void fill_unindexed(Take *take, FrameSet *set)
+{
+    bool damaged = set->number < take->n_indexed;
+    if (damaged) {
+        note_problem(take, TAKE_INDEX_FILE, "%s is damaged, first at set %" G_GINT64_FORMAT,
+                     TAKE_INDEX_FILE, set->number);
+    }
+    const GArray *triggers = journalled_triggers(take);
+    set->scheduled =
+        set->number < triggers->len ? g_array_index(triggers, PtpTime, set->number) : (PtpTime){0};
+    for (int camera = 0; camera < set->n_cameras; camera++) {
+        set->entries[camera] = (SetEntry){
+            .status = STATUS_MISSING, .cause = damaged ? CAUSE_DAMAGED_TAKE : CAUSE_INTERRUPTED};
+    }
+}
+
+const FrameSet *take_read_set(Take *take, int64_t number)
+{
+    g_assert(number >= 0 && number < take->n_sets);
+    FrameSet *set = &take->set;
+    set->number = number;
+    if (!index_read_set(take->index, set)) {
+        fill_unindexed(take, set);
+        return set;
+    }
+    for (int camera = 0; take->manifest->store != STORE_NONE && camera < set->n_cameras; camera++) {
+        SetEntry *entry = &set->entries[camera];
+        if (status_is_whole(entry->status) && !segment_holds(take, camera, entry->location)) {
+            entry->status = STATUS_MISSING;
+            entry->cause = CAUSE_DAMAGED_TAKE;
+            entry->location = (FrameLocation){0};
+        }
+    }
+    return set;
+}

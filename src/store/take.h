@@ -1,0 +1,25 @@
+/* A take, open for reading by one thread. Damage to part of it is no error: the frames concerned
+ * read as missing, and the damage is listed. store/frame_reader.h reads the pixels. */
+#pragma once
+
+#include "frame/status.h"
+#include "store/manifest.h"
+
+typedef struct Take Take;
+
+/* Fails only if take.json or the header of the index is unusable. */
+Take *take_open(const char *dir, GError **error);
+void take_close(Take *take);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Take, take_close)
+
+const Manifest *take_manifest(const Take *take);
+/* False if the recorder was killed, or is still running. */
+bool take_is_finished(const Take *take);
+/* Counts triggers that never reached the index too. */
+int64_t take_n_sets(const Take *take);
+int64_t take_n_strays(const Take *take);
+
+/* Any set, with no scan. Valid until the next call. `scheduled` is 0 where damage has lost it. */
+const FrameSet *take_read_set(Take *take, int64_t number);
+/* A line for each damaged file, naming it. Reading sets may add to them. The take owns them. */
+GPtrArray *take_problems(const Take *take);
