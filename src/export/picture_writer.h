@@ -14,7 +14,8 @@ typedef struct {
     PictureFormat format;
     Backend backend; /* resolved */
     int n_threads;
-    bool background; /* yield the CPU to everything else */
+    bool background;   /* yield the CPU to everything else */
+    bool skip_damaged; /* a frame that cannot be read back is a warning, not an error */
 } PictureOptions;
 
 typedef struct PictureWriter PictureWriter;
@@ -34,5 +35,9 @@ void picture_writer_add_pixels(PictureWriter *writer, int camera, int64_t set, G
 /* Waits up to timeout_ns for at most `n_left` frames to be unwritten; returns how many are. */
 int64_t picture_writer_wait(PictureWriter *writer, int64_t n_left, int64_t timeout_ns);
 int64_t picture_writer_n_written(PictureWriter *writer);
+int64_t picture_writer_n_skipped(PictureWriter *writer);
 /* False, with the first error, once any picture has failed. The others are still tried. */
 bool picture_writer_check(PictureWriter *writer, GError **error);
+
+/* Where a frame's picture goes. The caller frees it. */
+char *picture_writer_path(const PictureWriter *writer, int camera, int64_t set);

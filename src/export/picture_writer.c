@@ -1,0 +1,270 @@
+#include "export/picture_writer.h"
+
+#include "base/error.h"
+#include "image/image_file.h"
+#include "store/frame_reader.h"
+
+#include <pthread.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { LOWEST_PRIORITY = 19 };
+
+typedef struct {
+    StoredFrame frame;
+    GBytes *pixels; /* or NULL: they are on disk */
+} Job;
+
+typedef struct {
+    PictureWriter *writer;
+    GThread *thread;
+    uint8_t *stored;
+    Converter *converter; /* this and `rgb` only where there are mosaics to debayer */
+    uint8_t *rgb;
+} Worker;
+
+struct PictureWriter {
+    PictureOptions options; /* with our own copies of the two paths */
+    Worker *workers;
+
+    pthread_mutex_t lock;
+    pthread_cond_t has_job;
+    pthread_cond_t job_done;
+    bool stopping;
+    GQueue jobs;
+    int64_t n_left; /* queued or in hand */
+    int64_t n_written;
+    int64_t n_skipped;
+    GError *failure;
+};
+
+static void job_free(void *data)
+{
+    Job *job = data;
+    g_clear_pointer(&job->pixels, g_bytes_unref);
+    g_free(job);
+}
+
+char *picture_writer_path(const PictureWriter *writer, int camera, int64_t set)
+{
+    const PictureOptions *options = &writer->options;
+    g_autofree char *name = g_strdup_printf("%08" G_GINT64_FORMAT ".%s", set,
+                                            options->format == PICTURE_PNG ? "png" : "pgm");
+    return g_build_filename(options->out_dir, options->manifest->cameras[camera].name, name, NULL);
+}
+
+static bool write_picture(Worker *worker, StoredFrame frame, const uint8_t *pixels, GError **error)
+{
+    const PictureOptions *options = &worker->writer->options;
+    ImageShape shape = options->manifest->cameras[frame.camera].shape;
+    g_autofree char *path = picture_writer_path(worker->writer, frame.camera, frame.set);
+    if (options->format == PICTURE_PGM) {
+        return image_write_pgm(path, shape, pixels, error);
+    }
+    if (!pixel_format_is_bayer(shape.format)) {
+        return image_write_png(path, shape, pixels, error);
+    }
+    return converter_run(worker->converter, shape, pixels, worker->rgb, error) &&
+           image_write_png(path, image_debayered_shape(shape), worker->rgb, error);
+}
+
+static void do_job(Worker *worker, const Job *job)
+{
+    PictureWriter *writer = worker->writer;
+    const PictureOptions *options = &writer->options;
+    g_autoptr(GError) error = NULL;
+    const uint8_t *pixels =
+        job->pixels != NULL ? g_bytes_get_data(job->pixels, NULL) : worker->stored;
+    bool readable = job->pixels != NULL || frame_read(options->take_dir, options->manifest,
+                                                      job->frame, worker->stored, &error);
+    bool written = readable && write_picture(worker, job->frame, pixels, &error);
+    bool skipped = !readable && options->skip_damaged;
+    if (skipped) {
+        g_warning("left out %s", error->message);
+    }
+    pthread_mutex_lock(&writer->lock);
+    writer->n_written += written;
+    writer->n_skipped += skipped;
+    if (!skipped && writer->failure == NULL) {
+        writer->failure = g_steal_pointer(&error);
+    }
+    writer->n_left--;
+    pthread_cond_broadcast(&writer->job_done);
+    pthread_mutex_unlock(&writer->lock);
+}
+
+/* NULL once the writer is stopping. */
+static Job *next_job(PictureWriter *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    while (!writer->stopping && g_queue_is_empty(&writer->jobs)) {
+        pthread_cond_wait(&writer->has_job, &writer->lock);
+    }
+    Job *job = writer->stopping ? NULL : g_queue_pop_head(&writer->jobs);
+    pthread_mutex_unlock(&writer->lock);
+    return job;
+}
+
+static void *run_worker(void *data)
+{
+    Worker *worker = data;
+    if (worker->writer->options.background) {
+        /* On Linux each thread has its own nice value. */
+        (void)setpriority(PRIO_PROCESS, gettid(), LOWEST_PRIORITY);
+    }
+    for (Job *job = next_job(worker->writer); job != NULL; job = next_job(worker->writer)) {
+        do_job(worker, job);
+        job_free(job);
+    }
+    return NULL;
+}
+
+static bool start_worker(PictureWriter *writer, Worker *worker, GError **error)
+{
+    const PictureOptions *options = &writer->options;
+    size_t max_bytes = 1;
+    size_t max_mosaic_bytes = 0;
+    for (int camera = 0; camera < options->manifest->n_cameras; camera++) {
+        ImageShape shape = options->manifest->cameras[camera].shape;
+        max_bytes = MAX(max_bytes, image_bytes(shape));
+        if (options->format == PICTURE_PNG && pixel_format_is_bayer(shape.format)) {
+            max_mosaic_bytes = MAX(max_mosaic_bytes, image_bytes(shape));
+        }
+    }
+    worker->writer = writer;
+    worker->stored = g_try_malloc(max_bytes);
+    worker->rgb = g_try_malloc_n(max_mosaic_bytes, 3);
+    if (worker->stored == NULL || (max_mosaic_bytes > 0 && worker->rgb == NULL)) {
+        return fail(error, "there is no memory for pictures of %zu bytes", max_bytes);
+    }
+    if (max_mosaic_bytes > 0) {
+        worker->converter = converter_new(options->backend, max_mosaic_bytes, 1, error);
+        if (worker->converter == NULL) {
+            return false;
+        }
+    }
+    worker->thread = g_thread_new("picture", run_worker, worker);
+    return true;
+}
+
+static bool make_folders(const PictureOptions *options, GError **error)
+{
+    for (int camera = 0; camera < options->manifest->n_cameras; camera++) {
+        g_autofree char *folder =
+            g_build_filename(options->out_dir, options->manifest->cameras[camera].name, NULL);
+        if (g_mkdir_with_parents(folder, 0777) != 0) {
+            return fail_errno(error, "cannot create %s", folder);
+        }
+    }
+    return true;
+}
+
+PictureWriter *picture_writer_new(const PictureOptions *options, GError **error)
+{
+    g_assert(options->n_threads > 0);
+    g_autoptr(PictureWriter) writer = g_new0(PictureWriter, 1);
+    writer->options = *options;
+    writer->options.take_dir = g_strdup(options->take_dir);
+    writer->options.out_dir = g_strdup(options->out_dir);
+    writer->workers = g_new0(Worker, options->n_threads);
+    pthread_mutex_init(&writer->lock, NULL);
+    pthread_cond_init(&writer->has_job, NULL);
+    pthread_cond_init(&writer->job_done, NULL);
+    for (int i = 0; i < options->n_threads; i++) {
+        if (!start_worker(writer, &writer->workers[i], error)) {
+            return NULL;
+        }
+    }
+    return make_folders(options, error) ? g_steal_pointer(&writer) : NULL;
+}
+
+void picture_writer_free(PictureWriter *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    writer->stopping = true;
+    pthread_cond_broadcast(&writer->has_job);
+    pthread_mutex_unlock(&writer->lock);
+    for (int i = 0; i < writer->options.n_threads; i++) {
+        Worker *worker = &writer->workers[i];
+        if (worker->thread != NULL) {
+            g_thread_join(worker->thread);
+        }
+        g_clear_pointer(&worker->converter, converter_free);
+        g_free(worker->stored);
+        g_free(worker->rgb);
+    }
+    g_queue_clear_full(&writer->jobs, job_free);
+    g_clear_error(&writer->failure);
+    pthread_cond_destroy(&writer->job_done);
+    pthread_cond_destroy(&writer->has_job);
+    pthread_mutex_destroy(&writer->lock);
+    g_free((char *)writer->options.take_dir);
+    g_free((char *)writer->options.out_dir);
+    g_free(writer->workers);
+    g_free(writer);
+}
+
+static void add_job(PictureWriter *writer, Job job)
+{
+    Job *queued = g_memdup2(&job, sizeof job);
+    pthread_mutex_lock(&writer->lock);
+    g_queue_push_tail(&writer->jobs, queued);
+    writer->n_left++;
+    pthread_cond_signal(&writer->has_job);
+    pthread_mutex_unlock(&writer->lock);
+}
+
+void picture_writer_add_stored(PictureWriter *writer, int camera, int64_t set,
+                               FrameLocation location)
+{
+    add_job(writer, (Job){.frame = {camera, set, location}});
+}
+
+void picture_writer_add_pixels(PictureWriter *writer, int camera, int64_t set, GBytes *pixels)
+{
+    g_assert(g_bytes_get_size(pixels) >=
+             image_bytes(writer->options.manifest->cameras[camera].shape));
+    add_job(writer, (Job){.frame = {.camera = camera, .set = set}, .pixels = pixels});
+}
+
+int64_t picture_writer_wait(PictureWriter *writer, int64_t n_left, int64_t timeout_ns)
+{
+    MonoTime end = mono_after(mono_now(), MIN(timeout_ns, INT64_MAX / 2));
+    struct timespec until = {.tv_sec = end.ns / NS_PER_S, .tv_nsec = end.ns % NS_PER_S};
+    pthread_mutex_lock(&writer->lock);
+    while (writer->n_left > n_left &&
+           pthread_cond_clockwait(&writer->job_done, &writer->lock, CLOCK_MONOTONIC, &until) == 0) {
+    }
+    n_left = writer->n_left;
+    pthread_mutex_unlock(&writer->lock);
+    return n_left;
+}
+
+static int64_t read_count(PictureWriter *writer, const int64_t *count)
+{
+    pthread_mutex_lock(&writer->lock);
+    int64_t value = *count;
+    pthread_mutex_unlock(&writer->lock);
+    return value;
+}
+
+int64_t picture_writer_n_written(PictureWriter *writer)
+{
+    return read_count(writer, &writer->n_written);
+}
+
+int64_t picture_writer_n_skipped(PictureWriter *writer)
+{
+    return read_count(writer, &writer->n_skipped);
+}
+
+bool picture_writer_check(PictureWriter *writer, GError **error)
+{
+    pthread_mutex_lock(&writer->lock);
+    GError *failure = writer->failure != NULL ? g_error_copy(writer->failure) : NULL;
+    pthread_mutex_unlock(&writer->lock);
+    if (failure != NULL) {
+        g_propagate_error(error, failure);
+    }
+    return failure == NULL;
+}
