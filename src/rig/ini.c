@@ -179,6 +179,5 @@ bool document_read_ini(Document *document, const char *text, GError **error)
         }
         section->insert_at = (size_t)(line.end - text);
     }
-    document->insert_at = strlen(text);
     return true;
 }

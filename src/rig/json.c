@@ -93,7 +93,7 @@ static bool read_section(const Token **next, Document *document, SectionKind kin
     if (section == NULL) {
         return false;
     }
-    section->insert_at = brace->span.end;
+    section->insert_at = (*next)->span.start;
     int name_line = 0;
     int features_line = 0;
     bool good = true;
@@ -143,7 +143,7 @@ bool document_read_json(Document *document, const char *text, GError **error)
         return false;
     }
     const Token *next = &g_array_index(tokens, Token, 0);
-    document->insert_at = next->span.end;
+    document->insert_at = next[1].span.start;
     int first_lines[N_SECTION_KINDS] = {0};
     bool good = expect(&next, '{', "one object that holds \"links\" and \"cameras\"", error);
     while (good && !take_if(&next, '}')) {

@@ -96,7 +96,7 @@ static bool scan_string(Scanner *scanner, GError **error)
     char *text = *at == '"' ? decode_string(scanner->at, length) : NULL;
     if (text == NULL) {
         return fail_at(error, scanner->line,
-                       "the string has a bad escape; write a backslash as \\\\");
+                       "the string has a bad escape, %.6s; a backslash itself is written \\\\", at);
     }
     add_token(scanner, TOKEN_STRING, text, length);
     g_string_append(scanner->skeleton, "\"\" ");

@@ -1,0 +1,144 @@
+#include "rig/edit.h"
+
+#include "base/fd.h"
+#include "rig/source.h"
+#include "rig/splice.h"
+#include "rig/value.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static bool find_section(const Document *document, const char *title, Change *change,
+                         GError **error)
+{
+    g_auto(GStrv) words = g_strsplit(title, " ", 2);
+    for (change->kind = 0; words[0] != NULL && change->kind < N_SECTION_KINDS; change->kind++) {
+        const SectionInfo *info = section_info(change->kind);
+        if (g_ascii_strcasecmp(info->name, words[0]) != 0) {
+            continue;
+        }
+        change->section = document_find(document, change->kind, words[1]);
+        if (info->plural != NULL ? change->section != NULL : words[1] == NULL) {
+            return true;
+        }
+    }
+    return fail_file(error, "there is no [%s] to set %s in", title, change->key);
+}
+
+static bool find_entry(Change *change, GError **error)
+{
+    if (change->section == NULL) {
+        return true;
+    }
+    for (guint i = 0; i < change->section->entries->len; i++) {
+        const Entry *entry = &g_array_index(change->section->entries, Entry, i);
+        if (g_ascii_strcasecmp(entry->key, change->key) != 0) {
+            continue;
+        }
+        if (change->entry != NULL) {
+            return fail_at(error, entry->line,
+                           "%s is also on line %d; change the right one by hand", entry->key,
+                           change->entry->line);
+        }
+        change->entry = entry;
+    }
+    return true;
+}
+
+/* A line end in either would write more than one key. */
+static bool check_key_and_value(const Change *change, GError **error)
+{
+    if (!g_regex_match_simple("^[A-Za-z0-9_.]+\\z", change->key, G_REGEX_RAW, 0)) {
+        return fail_file(error, "'%s' is no key", change->key);
+    }
+    if (!value_check_text(change->key, change->value, error)) {
+        g_prefix_error(error, " ");
+        return false;
+    }
+    return true;
+}
+
+static GString *changed_text(Source *source, const GByteArray *bytes, const char *section,
+                             Change change, GError **error)
+{
+    if (!check_key_and_value(&change, error) ||
+        !source_decode(source, (const char *)bytes->data, bytes->len, error)) {
+        return NULL;
+    }
+    g_autoptr(Document) document = document_parse(source->text, error);
+    if (document == NULL || !find_section(document, section, &change, error) ||
+        !find_entry(&change, error)) {
+        return NULL;
+    }
+    GString *text = g_string_new(source->text);
+    splice_change(text, document, &change);
+    return text;
+}
+
+static bool write_like(int fd, const struct stat *old, const char *bytes, size_t length)
+{
+    while (length > 0) {
+        ssize_t written = write(fd, bytes, length);
+        if (written < 0) {
+            return false;
+        }
+        bytes += written;
+        length -= (size_t)written;
+    }
+    /* Only root may give a file away; others can still keep its group. */
+    if (fchown(fd, old->st_uid, old->st_gid) != 0 && fchown(fd, (uid_t)-1, old->st_gid) != 0) {
+        g_warning("the rig file could not keep its owner and group");
+    }
+    return fchmod(fd, old->st_mode & ALLPERMS) == 0 && fsync(fd) == 0;
+}
+
+/* g_file_set_contents would replace a symbolic link, and forget the owner. */
+static bool replace_file(const char *path, const char *bytes, size_t length, GError **error)
+{
+    g_autofree char *target = realpath(path, NULL);
+    struct stat old;
+    if (target == NULL || stat(target, &old) != 0 || access(target, W_OK) != 0) {
+        return fail_errno(error, "cannot write %s", path);
+    }
+    if (!S_ISREG(old.st_mode)) {
+        return fail(error, "cannot change %s, since it is not a regular file", path);
+    }
+    g_autofree char *draft = g_strconcat(target, ".XXXXXX", NULL);
+    g_auto(Fd) fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0600);
+    if (fd < 0) {
+        return fail_errno(error, "cannot create a file beside %s", target);
+    }
+    if (!write_like(fd, &old, bytes, length) || rename(draft, target) != 0) {
+        error_set_errno(error, "cannot write %s", path);
+        unlink(draft);
+        return false;
+    }
+    return true;
+}
+
+bool rig_file_set_value(const char *path, const char *section, const char *key, const char *value,
+                        GError **error)
+{
+    g_autoptr(GByteArray) old = source_read_file(path, error);
+    if (old == NULL) {
+        return false;
+    }
+    g_auto(Source) source = {0};
+    g_autoptr(GString) text =
+        changed_text(&source, old, section, (Change){.key = key, .value = value}, error);
+    if (text == NULL) {
+        g_prefix_error(error, "%s:", path);
+        return false;
+    }
+    size_t length = 0;
+    g_autofree char *bytes = source_encode(&source, text->str, &length, error);
+    g_autoptr(Rig) rig = bytes == NULL ? NULL : rig_parse(path, bytes, length, error);
+    if (rig == NULL) {
+        g_prefix_error(error, "the file is unchanged, since it would not load: ");
+        return false;
+    }
+    return replace_file(path, bytes, length, error);
+}
