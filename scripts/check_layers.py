@@ -1,0 +1,73 @@
+#!/usr/bin/env python3
+"""Checks that a folder includes only from lower layers, and that libraries stay in their homes.
+
+Usage: check_layers.py [REPOSITORY]
+"""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+LAYERS = [
+    "base",
+    "frame gige",
+    "rig sync debayer image kernels",
+    "camera trigger ptp gpu store",
+    "receive convert",
+    "export emulator bench",
+    "record",
+    "calibrate",
+    "cli",
+]
+LAYER_OF = {folder: number for number, layer in enumerate(LAYERS) for folder in layer.split()}
+
+# A library's name, its headers, and the folders that may include them.
+LIBRARIES = [
+    ("Aravis", r"(aravis[^/]*/)?arv\w*\.h", ["camera", "receive", "emulator"]),
+    ("CUDA", r"(cuda|npp|nv|cub/|thrust/|cooperative_groups).*", ["gpu", "kernels"]),
+    ("libpng", r"(libpng\d*/)?png(conf)?\.h", ["image"]),
+]
+INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
+SUFFIXES = {".c", ".h", ".cu", ".cuh"}
+
+
+def include_fault(root: Path, folder: str, header: str) -> str | None:
+    if ".." in Path(header).parts:
+        return f"{header} is a relative path; write it from src/, like base/error.h"
+    other = "kernels" if (root / "kernels" / header).is_file() else header.split("/")[0]
+    if other in LAYER_OF:
+        if other == folder or LAYER_OF[other] < LAYER_OF[folder]:
+            return None
+        return f"{folder} (layer {LAYER_OF[folder]}) includes {header} (layer {LAYER_OF[other]})"
+    for library, pattern, homes in LIBRARIES:
+        if re.fullmatch(pattern, header) and folder not in homes:
+            return f"{header} is {library}, which belongs in {', '.join(homes)}"
+    return None
+
+
+def faults(root: Path) -> Iterator[str]:
+    for path in sorted([*root.glob("src/**/*"), *root.glob("kernels/**/*")]):
+        if path.suffix not in SUFFIXES:
+            continue
+        name = path.relative_to(root)
+        folder = name.parts[1] if name.parts[0] == "src" else name.parts[0]
+        if folder not in LAYER_OF:
+            yield f"{name}: {folder} is in no layer; add it to scripts/check_layers.py"
+            continue
+        for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), start=1):
+            match = INCLUDE.match(line)
+            if match and (fault := include_fault(root, folder, match[1])):
+                yield f"{name}:{number}: {fault}"
+
+
+def main() -> int:
+    root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[1]
+    found = list(faults(root)) if (root / "src").is_dir() else [f"{root} has no src folder"]
+    for fault in found:
+        print(fault, file=sys.stderr)
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

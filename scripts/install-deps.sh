@@ -1,0 +1,90 @@
+#!/usr/bin/env bash
+# Installs what is missing, on Debian 12 or Ubuntu 24.04. With nothing missing it needs no root.
+#   install-deps.sh [build|test|lint]      Each level includes those before it.
+set -euo pipefail
+root=$(dirname "$(dirname "$(readlink -f "$0")")")
+
+# aravis-0.8.pc requires libusb, which libaravis-dev does not pull in.
+build_packages=(gcc libc6-dev cmake ninja-build pkgconf libaravis-dev libusb-1.0-0-dev libxml2-dev
+    libglib2.0-dev libglib2.0-dev-bin libjson-glib-dev libinih-dev libmnl-dev libnuma-dev libpng-dev
+    libxxhash-dev zlib1g-dev)
+test_packages=(aravis-tools-cli ca-certificates iproute2 linuxptp python3-venv tshark)
+# Both systems have version 14, and other versions format and warn differently.
+lint_packages=(clang-format-14 clang-tidy-14 shellcheck)
+
+die() {
+    echo "install-deps.sh: $*" >&2
+    exit 1
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif [[ -t 0 ]]; then
+        sudo "$@"
+    else
+        sudo --non-interactive "$@"
+    fi
+}
+
+apt_get() {
+    # The last two keep systemd and needrestart from starting anything: linuxptp's services would
+    # steer this machine's clock.
+    as_root env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 NEEDRESTART_SUSPEND=1 \
+        apt-get -qq -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 "$@" >&2
+}
+
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This system has no apt. Going on, in case it has its own versions of: $*" >&2
+        return
+    fi
+    local package missing=()
+    for package in "$@"; do
+        if ! dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null |
+            grep -x installed >/dev/null; then
+            missing+=("$package")
+        fi
+    done
+    ((${#missing[@]} > 0)) || return 0
+    local advice="as root, run: apt-get update && apt-get install ${missing[*]}"
+    as_root true 2>/dev/null || die "packages are missing and sudo is not available; $advice"
+    echo "Installing ${missing[*]}" >&2
+    # One unreachable source fails the update, though it may have none of our packages.
+    apt_get update || echo "apt-get update failed; trying with the lists at hand." >&2
+    apt_get install -y --no-install-recommends "${missing[@]}" ||
+        die "apt-get failed; mend what it reports, or $advice"
+}
+
+# The venv keeps a copy of each list that it holds, so that a second run needs no network.
+install_python() {
+    local venv=$root/.venv list=$root/tests/$1
+    if ! "$venv/bin/python" -c 'import pip' 2>/dev/null; then
+        # The system's Python, since that is the one python3-venv is for.
+        PATH=/usr/bin:$PATH python3 -m venv --clear "$venv"
+    fi
+    if ! cmp -s "$list" "$venv/$1"; then
+        echo "Installing tests/$1 into .venv" >&2
+        "$venv/bin/python" -m pip install --quiet --no-input --disable-pip-version-check -r "$list"
+        cp "$list" "$venv/$1"
+    fi
+}
+
+case ${1:-build} in
+build)
+    install_packages "${build_packages[@]}"
+    ;;
+test)
+    install_packages "${build_packages[@]}" "${test_packages[@]}"
+    install_python requirements.txt
+    ;;
+lint)
+    install_packages "${build_packages[@]}" "${test_packages[@]}" "${lint_packages[@]}"
+    install_python requirements.txt
+    install_python requirements-lint.txt
+    ;;
+*)
+    echo "usage: install-deps.sh [build|test|lint]" >&2
+    exit 2
+    ;;
+esac

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs the unit and end-to-end tests.
+#   test.sh [PYTEST ARGUMENT...]      Paths start at the top of the repository.
+# RIGREC_BUILD names another build folder than build/.
+set -euo pipefail
+root=$(dirname "$(dirname "$(readlink -f "$0")")")
+RIGREC_BUILD=$(realpath -m "${RIGREC_BUILD:-$root/build}")
+export RIGREC_BUILD
+cd "$root"
+
+scripts/install-deps.sh test
+scripts/build.sh
+
+if ! unshare --net true 2>/dev/null && ! unshare --map-root-user --net true 2>/dev/null; then
+    echo "test.sh: each test runs in a network namespace of its own, and this user may not make" \
+        "one (Ubuntu 24.04 and most containers forbid it). Run scripts/test.sh with sudo; in a" \
+        "container, grant SYS_ADMIN and NET_ADMIN." >&2
+    exit 1
+fi
+exec .venv/bin/python -m pytest "$@"
