@@ -21,14 +21,14 @@ typedef struct {
     char *name; /* of a link or a camera */
     int line;
     GArray *entries; /* of Entry */
-    /* Where a key can be added. INI: the end of its last line. JSON: at its first member. */
+    /* Where a key can be added. INI: the end of its last line. JSON: of its last member. */
     size_t insert_at;
 } Section;
 
 typedef struct {
     bool is_json;
     GPtrArray *sections; /* of Section, in file order */
-    size_t insert_at;    /* JSON: the first member of the outer object */
+    size_t insert_at;    /* JSON: the same for the outer object */
 } Document;
 
 /* `text` is valid UTF-8. Errors are as source.h describes. */

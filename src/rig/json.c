@@ -18,6 +18,12 @@ static bool expect(const Token **next, char kind, const char *what, GError **err
     return take_if(next, kind) || fail_at(error, (*next)->line, "expected %s", what);
 }
 
+/* For an object that was just read: where the token before its closing brace ends. */
+static size_t end_before_brace(const Token *next)
+{
+    return next[-2].span.end;
+}
+
 static bool read_entry(const Token **next, Section *section, const char *prefix, GError **error)
 {
     const Token *key = *next;
@@ -93,7 +99,6 @@ static bool read_section(const Token **next, Document *document, SectionKind kin
     if (section == NULL) {
         return false;
     }
-    section->insert_at = (*next)->span.start;
     int name_line = 0;
     int features_line = 0;
     bool good = true;
@@ -107,6 +112,7 @@ static bool read_section(const Token **next, Document *document, SectionKind kin
             good = read_entry(next, section, "", error);
         }
     }
+    section->insert_at = good ? end_before_brace(*next) : 0;
     return good;
 }
 
@@ -143,7 +149,6 @@ bool document_read_json(Document *document, const char *text, GError **error)
         return false;
     }
     const Token *next = &g_array_index(tokens, Token, 0);
-    document->insert_at = next[1].span.start;
     int first_lines[N_SECTION_KINDS] = {0};
     bool good = expect(&next, '{', "one object that holds \"links\" and \"cameras\"", error);
     while (good && !take_if(&next, '}')) {
@@ -153,5 +158,6 @@ bool document_read_json(Document *document, const char *text, GError **error)
                find_kind(key, &kind, error) && note_once(key, &first_lines[kind], error) &&
                read_sections(&next, document, kind, error);
     }
+    document->insert_at = good ? end_before_brace(next) : 0;
     return good;
 }

@@ -172,7 +172,7 @@ static bool check_grammar(const char *skeleton, GError **error)
         return fail_at(error, line, "JSON allows no comma before } or ]; remove it");
     }
     return fail_at(error, line,
-                   "not valid JSON; check the commas, colons and brackets here and just above");
+                   "not valid JSON; check the commas, colons and brackets around this line");
 }
 
 GArray *json_tokens_read(const char *text, GError **error)

@@ -53,22 +53,23 @@ static void add_to_ini(GString *text, const Change *change, const char *literal)
     g_string_insert(text, (gssize)change->section->insert_at, line);
 }
 
-/* First in its object, where it parts no member from a comment that follows it. */
+/* `at` is the end of an object's last member, or of its opening brace. */
 static void add_json_member(GString *text, size_t at, const char *member)
 {
-    g_autofree char *indent = indent_at(text->str, at);
-    char before = text->str[at - strlen(indent) - 1];
-    bool starts_line = (before == '\n' || before == '\r') &&
-                       strspn(text->str + at - strlen(indent), " \t") == strlen(indent);
-    g_autofree char *added = NULL;
-    if (text->str[at] == '}') {
-        added = g_strdup(member);
-    } else if (starts_line) {
-        added = g_strconcat(member, ",", line_end_of(text->str), indent, NULL);
-    } else {
-        added = g_strconcat(member, ", ", NULL);
+    if (text->str[at - 1] == '{') {
+        g_string_insert(text, (gssize)at, member);
+        return;
     }
-    g_string_insert(text, (gssize)at, added);
+    const char *rest = text->str + at;
+    size_t rest_length = strcspn(rest, "\r\n");
+    /* With only a comment left on this line, the member gets a line of its own after it. */
+    g_autofree char *tail = g_strndup(rest, rest_length);
+    bool own_line = g_regex_match_simple("^\\s*(//.*|#.*|/\\*[^*]*\\*/\\s*)?$", tail, 0, 0);
+    g_autofree char *indent = indent_at(text->str, at);
+    g_autofree char *added = own_line ? g_strconcat(line_end_of(text->str), indent, member, NULL)
+                                      : g_strconcat(" ", member, NULL);
+    g_string_insert(text, (gssize)(own_line ? at + rest_length : at), added);
+    g_string_insert_c(text, (gssize)at, ',');
 }
 
 static void add_to_json(GString *text, const Document *document, const Change *change,
