@@ -77,6 +77,9 @@ static size_t escape_length(const char *at)
 
 static char *decode_string(const char *start, size_t length)
 {
+    if (memchr(start, '\\', length) == NULL) {
+        return g_strndup(start + 1, length - 2);
+    }
     g_autofree char *array = g_strdup_printf("[%.*s]", (int)length, start);
     g_autoptr(JsonNode) node = json_from_string(array, NULL);
     return node == NULL ? NULL

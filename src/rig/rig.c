@@ -6,6 +6,8 @@
 #include "rig/source.h"
 #include "rig/value.h"
 
+#include <string.h>
+
 static Rig *rig_new(const char *path, guint n_sections)
 {
     Rig *rig = g_new0(Rig, 1);
@@ -52,8 +54,11 @@ static bool read_name(Rig *rig, const Section *section, GHashTable *claims, char
         return fail_at(error, section->line,
                        "this %s has no name; write [%s NAME], or \"name\" in JSON", kind, kind);
     }
+    /* Normalising takes quadratic time, and a name of this length is refused anyway. */
+    g_autofree char *start =
+        g_utf8_make_valid(section->name, (gssize)strnlen(section->name, RIG_MAX_VALUE_BYTES));
     /* One spelling of each accent, so that the folder is found again whoever types its name. */
-    g_autofree char *name = g_utf8_normalize(section->name, -1, G_NORMALIZE_NFC);
+    g_autofree char *name = g_utf8_normalize(start, -1, G_NORMALIZE_NFC);
     const char *fault = name_fault(name);
     if (fault == NULL && section->kind == SECTION_CAMERA && name_is_reserved(name)) {
         fault = "is that of a file or folder in every take";

@@ -18,11 +18,11 @@ typedef struct {
 
 static const Setting lead = {"trigger", "lead_ms", "12.5"};
 
-/* In the test's own folder, which g_test removes. */
+static char *folder;
+
 static char *write_rig(const char *bytes, size_t length)
 {
-    g_assert_cmpint(g_mkdir_with_parents(g_get_user_config_dir(), 0700), ==, 0);
-    char *path = g_build_filename(g_get_user_config_dir(), "rig", NULL);
+    char *path = g_build_filename(folder, "rig", NULL);
     g_assert_true(g_file_set_contents(path, bytes, (gssize)length, NULL));
     return path;
 }
@@ -122,6 +122,7 @@ static void test_link_and_permissions_are_kept(void)
     g_assert_no_errno(g_stat(path, &status));
     g_assert_cmphex(status.st_mode & ALLPERMS, ==, 0664);
     g_assert_true(g_file_test(link, G_FILE_TEST_IS_SYMLINK));
+    g_assert_no_errno(g_unlink(link));
     assert_holds(path, INI "\n\n[trigger]\nlead_ms = 12.5\n");
 }
 
@@ -152,7 +153,8 @@ static void test_refusal_leaves_the_file_alone(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
+    folder = g_dir_make_tmp("rigrec-XXXXXX", NULL);
     g_test_add_func("/rig-edit/ini-changes-only-the-value", test_ini_changes_only_the_value);
     g_test_add_func("/rig-edit/ini-gains-a-key-or-a-section", test_ini_gains_a_key_or_a_section);
     g_test_add_func("/rig-edit/json-changes-only-the-value", test_json_changes_only_the_value);
@@ -161,5 +163,12 @@ int main(int argc, char **argv)
     g_test_add_func("/rig-edit/encoding-is-kept", test_encoding_is_kept);
     g_test_add_func("/rig-edit/link-and-permissions-are-kept", test_link_and_permissions_are_kept);
     g_test_add_func("/rig-edit/refusal-leaves-the-file-alone", test_refusal_leaves_the_file_alone);
-    return g_test_run();
+    int status = g_test_run();
+
+    g_autofree char *path = g_build_filename(folder, "rig", NULL);
+    g_unlink(path);
+    /* This fails if an edit left its draft behind. */
+    g_assert_no_errno(g_rmdir(folder));
+    g_free(folder);
+    return status;
 }
