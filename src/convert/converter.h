@@ -27,7 +27,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Converter, converter_free)
 
 int converter_n_in_flight(const Converter *converter);
 /* Starts a frame; fewer than `depth` must be in flight. The caller leaves both buffers alone until
- * it has collected the frame. A failure shows there. */
+ * it has collected the frame. A failure shows there. It returns at once only with CUDA and pinned
+ * buffers. */
 void converter_submit(Converter *converter, ImageShape shape, const uint8_t *mosaic, uint8_t *rgb);
 /* Waits for the oldest frame in flight. Its buffers are free again, on failure too. */
 bool converter_collect(Converter *converter, GError **error);

@@ -1,6 +1,7 @@
 /* What a build without CUDA has in place of the rest of this folder. */
 #include "base/error.h"
 #include "gpu/gpu.h"
+#include "gpu/trial.h"
 
 #ifndef RIGREC_CUDA
 
@@ -40,6 +41,29 @@ void gpu_lane_start(GpuLane *lane G_GNUC_UNUSED, ImageShape shape G_GNUC_UNUSED,
 }
 
 bool gpu_lane_wait(GpuLane *lane G_GNUC_UNUSED, GError **error)
+{
+    return refuse(error);
+}
+
+GpuTrial *gpu_trial_new(ImageShape shape G_GNUC_UNUSED, int n_frames G_GNUC_UNUSED,
+                        const uint8_t *mosaics G_GNUC_UNUSED, GError **error)
+{
+    refuse(error);
+    return NULL;
+}
+
+void gpu_trial_free(GpuTrial *trial G_GNUC_UNUSED)
+{
+}
+
+bool gpu_trial_run(GpuTrial *trial G_GNUC_UNUSED, GpuWork work G_GNUC_UNUSED,
+                   int n_rounds G_GNUC_UNUSED, double *rounds_s G_GNUC_UNUSED, GError **error)
+{
+    return refuse(error);
+}
+
+bool gpu_trial_fetch(GpuTrial *trial G_GNUC_UNUSED, int frame G_GNUC_UNUSED,
+                     uint8_t *rgb G_GNUC_UNUSED, GError **error)
 {
     return refuse(error);
 }

@@ -1,0 +1,27 @@
+/* The CUDA kernels, for C. Pointers are the device's; launches are asynchronous. */
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#include "frame/format.h"
+
+/* Fails if the program holds no code that the current GPU can run. */
+cudaError_t kernel_debayer_check(void);
+
+/* Gives the bytes of debayer_plain for `n_frames` frames that follow each other with no gap. Any
+ * size and alignment will do, and nothing outside the frames is read or written. It is fastest
+ * when the width and both addresses are multiples of 16. */
+cudaError_t kernel_debayer(ImageShape shape, int n_frames, const uint8_t *mosaic, uint8_t *rgb,
+                           cudaStream_t stream);
+
+/* The benchmark's ceiling: reads each byte once and writes it three times, in whatever order suits
+ * the memory. Both addresses are multiples of 16, and `bytes` is rounded down to one. */
+cudaError_t kernel_ceiling(size_t bytes, const uint8_t *from, uint8_t *to, cudaStream_t stream);
+
+#ifdef __cplusplus
+}
+#endif

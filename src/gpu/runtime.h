@@ -1,0 +1,23 @@
+/* What the files of this folder share in a build with CUDA. */
+#pragma once
+
+#ifdef RIGREC_CUDA
+
+#include "base/error.h"
+#include "kernels.h"
+
+/* `doing` completes "the GPU cannot ...". */
+static inline bool cuda_ok(cudaError_t status, const char *doing, GError **error)
+{
+    return status == cudaSuccess ||
+           fail(error, "the GPU cannot %s: %s", doing, cudaGetErrorString(status));
+}
+
+static inline bool cuda_allocate(uint8_t **memory, size_t bytes, GError **error)
+{
+    cudaError_t status = cudaMalloc((void **)memory, bytes);
+    return status == cudaSuccess ||
+           fail(error, "the GPU cannot allocate %zu bytes: %s", bytes, cudaGetErrorString(status));
+}
+
+#endif
