@@ -1,0 +1,59 @@
+#include "bench/bench.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+
+static const Benchmark benchmarks[] = {
+    {"debayer", bench_debayer},
+};
+
+const Benchmark *bench_find(const char *name, GError **error)
+{
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(benchmarks); i++) {
+        if (g_str_equal(name, benchmarks[i].name)) {
+            return &benchmarks[i];
+        }
+        g_string_append_printf(known, "%s%s", i > 0 ? ", " : "", benchmarks[i].name);
+    }
+    error_set(error, RIGREC_ERROR_USAGE, "there is no benchmark '%s'; use %s", name, known->str);
+    return NULL;
+}
+
+BenchReport *bench_report_new(const FigureKind *kinds, int n_kinds)
+{
+    BenchReport *report = g_new0(BenchReport, 1);
+    report->n_figures = n_kinds;
+    report->figures = g_new0(Figure, n_kinds);
+    for (int i = 0; i < n_kinds; i++) {
+        report->figures[i].kind = &kinds[i];
+    }
+    return report;
+}
+
+void bench_report_free(BenchReport *report)
+{
+    if (report == NULL) {
+        return;
+    }
+    for (int i = 0; i < report->n_figures; i++) {
+        g_free(report->figures[i].not_measured);
+    }
+    g_free(report->figures);
+    g_free(report->gpu);
+    g_free(report);
+}
+
+static int compare_doubles(const void *left, const void *right)
+{
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+double bench_median(double *samples, int n_samples)
+{
+    qsort(samples, (size_t)n_samples, sizeof *samples, compare_doubles);
+    return (samples[(n_samples - 1) / 2] + samples[n_samples / 2]) / 2;
+}

@@ -1,0 +1,48 @@
+/* Benchmarks that let users size a host. Each measures its baselines in the same run. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct {
+    int width; /* of a frame */
+    int height;
+} BenchOptions;
+
+typedef struct {
+    const char *name; /* its JSON member */
+    const char *unit;
+    const char *label;
+} FigureKind;
+
+typedef struct {
+    const FigureKind *kind;
+    double value;
+    char *not_measured; /* the reason, or NULL if there is a value */
+} Figure;
+
+typedef struct {
+    int n_frames;
+    char *gpu; /* its name, or NULL if none took part */
+    int n_figures;
+    Figure *figures;
+} BenchReport;
+
+typedef struct {
+    const char *name;
+    /* Hardware or a library that is absent is no error: its figures are not measured. */
+    BenchReport *(*run)(const BenchOptions *options, GError **error);
+} Benchmark;
+
+/* An unknown name is a usage error that lists the known ones. */
+const Benchmark *bench_find(const char *name, GError **error);
+
+/* A report with one figure of each kind, which it borrows. */
+BenchReport *bench_report_new(const FigureKind *kinds, int n_kinds);
+void bench_report_free(BenchReport *report);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BenchReport, bench_report_free)
+
+/* Sorts the samples. */
+double bench_median(double *samples, int n_samples);
+
+BenchReport *bench_debayer(const BenchOptions *options, GError **error);
