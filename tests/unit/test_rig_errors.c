@@ -128,6 +128,7 @@ static void test_name_cannot_leave_its_folder(void)
         {"[camera PNG]", "1: *in every take"},
         {"[camera take.json]", "1: *in every take"},
         {"[camera index]", "1: *in every take"},
+        {"[camera take.json.new]", "1: *in every take"},
         {"[camera journal.jsonl]", "1: *in every take"},
         {"{\"cameras\": [{\"name\": \"a\\nb\"}]}", "1: *control character"},
         {GOOD "[camera É]\naddress = 10.0.0.3\n[camera e\xcc\x81]", "8: *taken"},
