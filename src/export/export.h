@@ -6,7 +6,7 @@
 typedef struct {
     const char *take_dir;
     const char *out_path;
-    Backend backend; /* as asked for: it is resolved only if it is needed */
+    Backend backend; /* not yet resolved */
     /* Called often, on the caller's thread, with what is written so far. False stops the export. */
     bool (*progress)(int64_t n_done, void *data);
     void *progress_data;

@@ -101,11 +101,13 @@ bool export_pictures(const ExportRequest *request, PictureFormat format, ExportR
         .manifest = take_manifest(take),
         .out_dir = request->out_path,
         .format = format,
-        .backend = debayers(take_manifest(take), format) ? request->backend : BACKEND_CPU,
+        .backend = request->backend,
         .n_threads = MIN((int)g_get_num_processors(), MAX_THREADS),
         .skip_damaged = true,
     };
-    if (options.backend != BACKEND_CPU && !backend_resolve(&options.backend, error)) {
+    if (options.backend == BACKEND_AUTO && !debayers(options.manifest, format)) {
+        options.backend = BACKEND_CPU;
+    } else if (!backend_resolve(&options.backend, error)) {
         return false;
     }
     g_autoptr(PictureWriter) writer = picture_writer_new(&options, error);

@@ -159,18 +159,34 @@ bool segment_sync(Segment *segment, GError **error)
     return segment->name_synced;
 }
 
-static bool write_end(Segment *segment, const GArray *chunks, GError **error)
+/* Ends the file with the scratch array. It is written over what a failed write left, and the file
+ * is cut only then, since those blocks are ours already. */
+static bool end_at(Segment *segment, int64_t offset, GError **error)
 {
-    GByteArray *end = g_byte_array_append(empty_scratch(segment), segment->carry, CARRY_BYTES);
-    mcap_put_end(end, segment->end, segment->topic, chunks);
-    /* Written over what a failed write left, and cut only then: those blocks are ours already. */
-    if (!disk_write(segment->file, end->data, end->len, segment->end, error) ||
-        !disk_truncate(segment->file, segment->end + end->len, error)) {
+    const GByteArray *end = segment->scratch;
+    if (!disk_write(segment->file, end->data, end->len, offset, error) ||
+        !disk_truncate(segment->file, offset + end->len, error)) {
         return false;
     }
-    segment->sealed_bytes = segment->end + end->len;
+    segment->sealed_bytes = offset + end->len;
     segment->dirty = true;
     return true;
+}
+
+static bool end_on_next_page(Segment *segment, const GArray *chunks, GError **error)
+{
+    g_byte_array_append(empty_scratch(segment), segment->carry, CARRY_BYTES);
+    mcap_put_end(segment->scratch, segment->end, segment->topic, chunks);
+    return end_at(segment, segment->end, error);
+}
+
+/* In place of the last frame's padding, for a file that cannot grow at all. */
+static bool end_in_slack(Segment *segment)
+{
+    McapChunk last = g_array_index(segment->chunks, McapChunk, segment->chunks->len - 1);
+    int64_t offset = last.offset + last.bytes + MCAP_MESSAGE_INDEX_BYTES;
+    mcap_put_end(empty_scratch(segment), offset, segment->topic, NULL);
+    return offset + segment->scratch->len <= segment->end && end_at(segment, offset, NULL);
 }
 
 bool segment_seal(Segment *segment, GError **error)
@@ -181,12 +197,14 @@ bool segment_seal(Segment *segment, GError **error)
     }
     disk_set_direct(segment->file, false);
     /* With no room for a summary, a hundred bytes still make the file valid. */
-    if (!write_end(segment, segment->chunks, NULL) && !write_end(segment, NULL, error)) {
-        (void)disk_truncate(segment->file, segment->end, NULL);
-        segment->sealed_bytes = 0;
-        return false;
+    g_autoptr(GError) cause = NULL;
+    if (segment->sealed_bytes > 0 || end_on_next_page(segment, segment->chunks, NULL) ||
+        end_on_next_page(segment, NULL, &cause) || end_in_slack(segment)) {
+        return segment_sync(segment, error);
     }
-    return segment_sync(segment, error);
+    (void)disk_truncate(segment->file, segment->end, NULL);
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
 }
 
 SegmentId segment_id(const Segment *segment)
@@ -201,5 +219,8 @@ int64_t segment_n_frames(const Segment *segment)
 
 int64_t segment_bytes(const Segment *segment)
 {
-    return segment->chunks->len == 0 ? 0 : MAX(segment->end, segment->sealed_bytes);
+    if (segment->chunks->len == 0) {
+        return 0;
+    }
+    return segment->sealed_bytes > 0 ? segment->sealed_bytes : segment->end;
 }

@@ -1,0 +1,125 @@
+"""`rigrec export` writes what the take holds, under the right names, and harms nothing."""
+
+import os
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import takes
+from takes import PAIR, Camera, scheduled_ns, stage
+
+FATES = {
+    (0, 1): ("mistimed", "late", 300_000),
+    (1, 1): ("incomplete", "packets_lost", 5),
+    (1, 2): ("missing", "no_frame", 0),
+}
+
+
+def export(rigrec, take, format, out="out", status=0):
+    return rigrec("export", take, "--format", format, "--out", out, status=status)
+
+
+def files(folder):
+    found = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in found}
+
+
+def picture(path):
+    with Image.open(path) as image:
+        return np.asarray(image)
+
+
+def test_csv_has_a_row_per_set_and_camera(rigrec, tmp_path):
+    cameras = [Camera("côté", offset_ns=9), Camera('a,"b"')]
+    take = stage(tmp_path / "take", cameras, sets=3, fate=lambda *frame: FATES.get(frame))
+    export(rigrec, take, "csv", "new/frames.csv", status=3)
+    t0, t1, t2 = map(scheduled_ns, range(3))
+    expected = (
+        "set,camera,status,cause,scheduled_ns,timestamp_ns\n"
+        f"0,côté,ok,,{t0},{t0}\n"
+        f'0,"a,""b""",ok,,{t0},{t0}\n'
+        f"1,côté,mistimed,late,{t1},{t1 + 300_000}\n"
+        f'1,"a,""b""",incomplete,packets_lost,{t1},{t1 + 5}\n'
+        f"2,côté,ok,,{t2},{t2}\n"
+        f'2,"a,""b""",missing,no_frame,{t2},\n'
+    )
+    assert files(tmp_path / "new") == {"frames.csv": expected.encode()}
+    assert export(rigrec, take, "csv", "/dev/stdout", status=3).stdout == expected
+
+
+def test_pgm_is_the_untouched_mosaic_of_each_whole_frame(rigrec, tmp_path):
+    take = stage(tmp_path / "take", sets=200, per_segment=64, fate=lambda *f: FATES.get(f))
+    assert "198 of 200 sets complete" in export(rigrec, take, "pgm", status=3).stderr
+    whole = {(c, n) for c in range(2) for n in range(200)} - {(1, 1), (1, 2)}
+    assert len(files(tmp_path / "out")) == len(whole)
+    for place, number in whole:
+        path = tmp_path / "out" / PAIR[place].name / f"{number:08}.pgm"
+        assert np.array_equal(picture(path), PAIR[place].pixels(place, number))
+
+
+def test_png_debayers_mosaics_and_keeps_the_rest(rigrec, tmp_path):
+    orders = ["RG", "GR", "GB", "BG"]
+    cameras = [Camera(order, f"Bayer{order}8", 33 + i, 17) for i, order in enumerate(orders)]
+    cameras += [Camera("rgb", "RGB8"), Camera("mono", "Mono8")]
+    take = stage(tmp_path / "take", cameras, sets=2)
+    result = rigrec.json("export", take, "--format", "png", "--out", "out", "--backend", "cpu")
+    assert result["written"] == 12
+    for place, camera in enumerate(cameras):
+        got = picture(tmp_path / "out" / camera.name / "00000001.png")
+        stored = camera.pixels(place, 1)
+        if place >= len(orders):
+            assert np.array_equal(got, stored)
+            continue
+        # A debayer keeps each sample in its own colour.
+        x, y = place % 2, place // 2
+        assert np.array_equal(got[y::2, x::2, 0], stored[y::2, x::2])
+        assert np.array_equal(got[y::2, 1 - x :: 2, 1], stored[y::2, 1 - x :: 2])
+        assert np.array_equal(got[1 - y :: 2, 1 - x :: 2, 2], stored[1 - y :: 2, 1 - x :: 2])
+
+
+def test_a_damaged_frame_is_left_out_and_named(rigrec, tmp_path):
+    take = stage(tmp_path / "take", sets=2)
+    takes.flip_byte(take / "left" / "000000.mcap", 2 * 4096)
+    assert "camera 'left', set 0" in export(rigrec, take, "pgm", status=3).stderr
+    names = ["left/00000001.pgm", "right/00000000.pgm", "right/00000001.pgm"]
+    assert sorted(files(tmp_path / "out")) == names
+
+
+def test_a_picture_of_another_take_in_a_gap_is_pointed_out(rigrec, tmp_path):
+    export(rigrec, stage(tmp_path / "first", sets=3), "pgm")
+    second = stage(tmp_path / "second", sets=3, fate=lambda *frame: FATES.get(frame))
+    assert "right/00000001.pgm was there before" in export(rigrec, second, "pgm", status=3).stderr
+
+
+def test_the_take_is_never_written_over(rigrec, tmp_path):
+    take = stage(tmp_path / "take", sets=2)
+    before = files(take)
+    (tmp_path / "link.csv").symlink_to(take / "index")
+    for out in [*(take / name for name in before), "take/left/../take.json", "link.csv"]:
+        assert "own files" in export(rigrec, take, "csv", out, status=2).stderr
+    os.link(take / "index", tmp_path / "hard.csv")
+    export(rigrec, take, "csv", "hard.csv")
+    export(rigrec, take, "pgm", take)
+    assert before.items() < files(take).items()
+
+
+@pytest.mark.parametrize(
+    ("store", "format", "mend"),
+    [
+        ("rgb", "pgm", "use --format png"),
+        ("none", "png", "use --format csv"),
+        ("raw", "dng", "does not have the format 'dng'; use csv, pgm or png"),
+    ],
+)
+def test_what_cannot_be_exported_is_refused_with_the_mend(rigrec, tmp_path, store, format, mend):
+    take = stage(tmp_path / "take", [Camera("left", "RGB8")], sets=1, store=store)
+    assert mend in export(rigrec, take, format, status=2).stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_failed_write_is_an_error(rigrec, tmp_path):
+    take = stage(tmp_path / "take", sets=2)
+    assert "No space left" in export(rigrec, take, "csv", "/dev/full", status=1).stderr
+    (tmp_path / "out" / "left" / "00000001.png").mkdir(parents=True)
+    assert "00000001.png" in export(rigrec, take, "png", status=1).stderr
