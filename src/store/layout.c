@@ -13,8 +13,8 @@ bool layout_is_own_file(const char *name)
 
 bool layout_camera_name_fits(const char *name)
 {
+    const char *draft = TAKE_MANIFEST_FILE ".new";
     return strlen(name) <= NAME_MAX && strchr(name, '/') == NULL && !layout_is_own_file(name) &&
-           !g_strv_contains((const char *[]){"", ".", "..", TAKE_MANIFEST_FILE ".new", NULL},
-                            name) &&
+           !g_strv_contains((const char *[]){"", ".", "..", draft, NULL}, name) &&
            g_utf8_validate(name, -1, NULL);
 }
