@@ -1,0 +1,354 @@
+#include "emulator/options.h"
+
+#include "base/error.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <xxhash.h>
+
+/* The grandmaster that cameras follow unless they are told of another. */
+#define HOST_CLOCK_ID INT64_C(0x020000fffe000001)
+#define BILLION INT64_C(1000000000)
+
+typedef enum { KIND_INTEGER, KIND_DECIMAL, KIND_CHOICE, KIND_TEXT, KIND_LIST } Kind;
+
+typedef struct {
+    const char *name;
+    const char *initial;
+    const char *help;
+    Kind kind;
+    size_t offset;
+    int64_t min;
+    int64_t max;
+    int64_t scale;     /* of a decimal: stored units in one of the key's */
+    const char *words; /* "a|b" for a choice; a number may have one, stored as OPTION_WORD */
+} Key;
+
+#define AT(field) offsetof(CameraOptions, field)
+#define INTEGER(field, min, max, word) KIND_INTEGER, AT(field), min, max, 1, word
+#define COUNT(field) INTEGER(field, 0, INT32_MAX, NULL)
+#define DECIMAL(field, min, max, scale, word) KIND_DECIMAL, AT(field), min, max, scale, word
+#define CHOICE(field, words) KIND_CHOICE, AT(field), 0, 0, 0, words
+#define SWITCH(field) CHOICE(field, "off|on")
+#define TEXT(field) KIND_TEXT, AT(field), 0, 0, 0, NULL
+#define LIST(field) KIND_LIST, AT(field), 0, 0, 0, NULL
+
+static const Key keys[] = {
+    {"seed", "1", "decides every random choice", INTEGER(seed, 0, INT64_MAX, NULL)},
+    {"xml", NULL, "serve this GenICam file instead of the emulator's own", TEXT(xml)},
+    {"hide", NULL, "leave this feature out of the XML; repeatable", LIST(hide)},
+    {"sensor_width", "auto", "in pixels; auto fits the rig, and is at least 640",
+     INTEGER(sensor_width, 8, IMAGE_MAX_SIDE, "auto")},
+    {"sensor_height", "auto", "in pixels; auto fits the rig, and is at least 480",
+     INTEGER(sensor_height, 8, IMAGE_MAX_SIDE, "auto")},
+
+    {"scene", "moving", "moving, still (the cheapest) or red", CHOICE(scene, "moving|still|red")},
+    {"replay", NULL, "show this PGM or PNG file instead; repeatable", LIST(replay)},
+    {"truth", "on", "write the truth over each frame's first bytes", SWITCH(truth)},
+    {"truth_log", NULL, "the same as --truth-log; takes no target", TEXT(truth_log)},
+
+    {"queue", "auto", "scheduled actions held; auto is 16, or the vendor's depth",
+     INTEGER(queue, 1, 65536, "auto")},
+    {"delay_ms", "0", "how long action commands take to reach the camera",
+     DECIMAL(delay_ns, 0, 60000, NS_PER_MS, NULL)},
+    {"acks", "on", "acknowledge action commands", SWITCH(acks)},
+    {"ignore_every", "0", "ignore every Nth trigger", COUNT(ignore_every)},
+    {"extra_frame_us", "0", "add a frame this far from each trigger's",
+     DECIMAL(extra_frame_ns, -10000000, 10000000, NS_PER_US, NULL)},
+    {"pulses", "0", "pulses on the camera's trigger input, or endless",
+     INTEGER(pulses, 0, INT32_MAX, "endless")},
+    {"pulse_interval_ms", "100", "the mean time between pulses",
+     DECIMAL(pulse_interval_ns, 1, 3600000, NS_PER_MS, NULL)},
+
+    {"lock_ms", "300", "from enabling PTP to lock, or never",
+     DECIMAL(lock_ns, 0, 3600000, NS_PER_MS, "never")},
+    {"unlock_after", "0", "lose lock after this many frames", COUNT(unlock_after)},
+    {"relock_after", "0", "lock again after this many frames in all", COUNT(relock_after)},
+    {"step_after", "0", "step the clock after this many frames", COUNT(step_after)},
+    {"step_ms", "0", "the size of that step", DECIMAL(step_ns, -BILLION, BILLION, NS_PER_MS, NULL)},
+    {"clock_offset_ms", "0", "a clock this wrong, which still reports lock",
+     DECIMAL(clock_offset_ns, -BILLION, BILLION, NS_PER_MS, NULL)},
+    {"master", "off", "this camera is the grandmaster", SWITCH(master)},
+    {"grandmaster", "auto", "the grandmaster's clock ID",
+     INTEGER(grandmaster, 0, INT64_MAX, "auto")},
+    {"parent", "auto", "the parent's clock ID; auto is the grandmaster",
+     INTEGER(parent, 0, INT64_MAX, "auto")},
+    {"epoch_s", "auto", "PTP time at the start; auto is UTC",
+     DECIMAL(epoch_ns, 0, 4 * BILLION, NS_PER_S, "auto")},
+    {"start_utc_s", "auto", "when that start is, so that several emulators can agree",
+     DECIMAL(start_utc_ns, 0, 4 * BILLION, NS_PER_S, "auto")},
+    {"drift_ppm", "0", "how much faster PTP time runs than the host's",
+     DECIMAL(drift_ppb, -100000, 100000, 1000, NULL)},
+    {"ticks", "1ns", "1ns, 8ns_until_ptp, 8ns, or zero (the frequency reads 0)",
+     CHOICE(ticks, "1ns|8ns_until_ptp|8ns|zero")},
+    {"stamp", "start", "stamp the exposure's start or end", CHOICE(stamp, "start|end")},
+    {"stamp_offset_us", "0", "stamp this much later",
+     DECIMAL(stamp_offset_ns, -10000000, 10000000, NS_PER_US, NULL)},
+
+    {"gso", "on", "send with UDP_SEGMENT; off is one packet a call", SWITCH(gso)},
+    {"loss", "0", "the chance that a stream packet is lost",
+     DECIMAL(loss_ppb, 0, 1, BILLION, NULL)},
+    {"lose_for_good", "0", "every Nth frame lacks a packet that no resend brings",
+     COUNT(lose_for_good)},
+    {"lose_leader", "0", "every Nth frame lacks its leader, likewise", COUNT(lose_leader)},
+    {"first_block_id", "1", "the first frame's ID", INTEGER(first_block_id, 1, INT64_MAX, NULL)},
+    {"extended_ids", "off", "64-bit block IDs", SWITCH(extended_ids)},
+    {"chunks", "off", "chunk data: on (payload type 0x4001), extended (5) or only (4)",
+     CHOICE(chunks, "off|on|extended|only")},
+};
+
+/* A narrower target wins, in whatever order the settings come. */
+typedef enum { SCOPE_RIG, SCOPE_LINK, SCOPE_CAMERA, N_SCOPES } Scope;
+
+static bool parse_choice(const Key *key, const char *text, int *choice, GError **error)
+{
+    g_auto(GStrv) words = g_strsplit(key->words, "|", 0);
+    for (int i = 0; words[i] != NULL; i++) {
+        if (g_str_equal(words[i], text)) {
+            *choice = i;
+            return true;
+        }
+    }
+    return fail_usage(error, "%s is one of %s", key->name, key->words);
+}
+
+static bool parse_number(const Key *key, const char *text, int64_t *number, GError **error)
+{
+    if (g_strcmp0(text, key->words) == 0) {
+        *number = OPTION_WORD;
+        return true;
+    }
+    if (key->kind == KIND_INTEGER) {
+        bool hex = g_str_has_prefix(text, "0x");
+        if (g_ascii_string_to_signed(hex ? text + 2 : text, hex ? 16 : 10, key->min, key->max,
+                                     number, NULL)) {
+            return true;
+        }
+    } else {
+        char *end = NULL;
+        double value = g_ascii_strtod(text, &end);
+        if (end != text && *end == '\0' && value >= (double)key->min && value <= (double)key->max) {
+            *number = llroundl((long double)value * (long double)key->scale);
+            return true;
+        }
+    }
+    return fail_usage(error, "%s is a %s from %" PRId64 " to %" PRId64 "%s%s", key->name,
+                      key->kind == KIND_INTEGER ? "whole number" : "number", key->min, key->max,
+                      key->words != NULL ? ", or " : "", key->words != NULL ? key->words : "");
+}
+
+static bool assign(CameraOptions *options, const Key *key, const char *text, GError **error)
+{
+    void *field = (char *)options + key->offset;
+    if (*text == '\0') {
+        return fail_usage(error, "%s needs a value", key->name);
+    }
+    switch (key->kind) {
+    case KIND_CHOICE:
+        return parse_choice(key, text, field, error);
+    case KIND_TEXT:
+        *(const char **)field = text;
+        return true;
+    case KIND_LIST:
+        g_ptr_array_add(*(GPtrArray **)field, (char *)text);
+        return true;
+    default:
+        return parse_number(key, text, field, error);
+    }
+}
+
+static const Key *find_key(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        if (g_str_equal(keys[i].name, name)) {
+            return &keys[i];
+        }
+    }
+    return NULL;
+}
+
+static Scope scope_of(const Rig *rig, const RigCamera *camera, const char *target)
+{
+    if (target == NULL) {
+        return SCOPE_RIG;
+    }
+    if (g_str_equal(target, camera->name)) {
+        return SCOPE_CAMERA;
+    }
+    return g_str_equal(target, rig->links[camera->link].name) ? SCOPE_LINK : N_SCOPES;
+}
+
+static bool apply(const Rig *rig, GArray *all, Scope scope, const char *setting, GError **error)
+{
+    const char *equals = strchr(setting, '=');
+    if (equals == NULL) {
+        return fail_usage(error, "write it as KEY=VALUE or TARGET:KEY=VALUE");
+    }
+    g_autofree char *left = g_strndup(setting, equals - setting);
+    char *colon = strrchr(left, ':');
+    const char *target = colon != NULL ? left : NULL;
+    const char *name = colon != NULL ? colon + 1 : left;
+    if (colon != NULL) {
+        *colon = '\0';
+    }
+    const Key *key = find_key(name);
+    if (key == NULL) {
+        return fail_usage(error, "there is no key '%s'; 'rigrec emulate --help' lists them", name);
+    }
+    if (target != NULL && key->offset == AT(truth_log)) {
+        return fail_usage(error, "one log serves all cameras; leave out '%s:'", target);
+    }
+    bool known = false;
+    for (int i = 0; i < rig->n_cameras; i++) {
+        Scope its_scope = scope_of(rig, &rig->cameras[i], target);
+        known = known || its_scope != N_SCOPES;
+        if (its_scope == scope &&
+            !assign(&g_array_index(all, CameraOptions, i), key, equals + 1, error)) {
+            return false;
+        }
+    }
+    return known || fail_usage(error, "the rig has no camera, and no link with cameras, named '%s'",
+                               target);
+}
+
+static bool check(const CameraOptions *options, GError **error)
+{
+    if (options->relock_after > 0 &&
+        (options->unlock_after == 0 || options->relock_after <= options->unlock_after)) {
+        return fail_usage(error, "relock_after counts from the first frame, so it needs a smaller "
+                                 "unlock_after");
+    }
+    if ((options->step_after > 0) != (options->step_ns != 0)) {
+        return fail_usage(error, "step_after and step_ms go together; set both");
+    }
+    if (!options->extended_ids && options->first_block_id > UINT16_MAX) {
+        return fail_usage(error, "a first_block_id over 65535 needs extended_ids=on");
+    }
+    return true;
+}
+
+/* The nearest master: the camera itself, one on its link, or any. */
+static const CameraOptions *find_master(const GArray *all, const CameraOptions *options)
+{
+    const CameraOptions *found = options->master ? options : NULL;
+    for (guint i = 0; i < all->len && !options->master; i++) {
+        const CameraOptions *other = &g_array_index(all, CameraOptions, i);
+        if (other->master && (found == NULL || other->camera->link == options->camera->link)) {
+            found = other;
+        }
+    }
+    return found;
+}
+
+static void follow_master(const GArray *all, CameraOptions *options)
+{
+    const CameraOptions *master = find_master(all, options);
+    if (options->grandmaster == OPTION_WORD && master == NULL) {
+        options->grandmaster = HOST_CLOCK_ID;
+    } else if (options->grandmaster == OPTION_WORD) {
+        options->grandmaster = camera_options_clock_id(master);
+        options->epoch_ns = master->epoch_ns;
+        options->start_utc_ns = master->start_utc_ns;
+        options->drift_ppb = master->drift_ppb;
+    }
+    if (options->parent == OPTION_WORD) {
+        options->parent = options->grandmaster;
+    }
+}
+
+static int64_t fitting_side(int64_t asked, OptionalNumber size, OptionalNumber offset, int least)
+{
+    enum { SIDE_STEP = 8 };
+    if (asked != OPTION_WORD) {
+        return asked & ~1;
+    }
+    double needed = (size.given ? size.value : least) + (offset.given ? offset.value : 0);
+    return CLAMP((int64_t)ceil(needed / SIDE_STEP) * SIDE_STEP, least, IMAGE_MAX_SIDE);
+}
+
+static void fit_sensor(CameraOptions *options)
+{
+    const RigCamera *camera = options->camera;
+    options->sensor_width =
+        fitting_side(options->sensor_width, camera->width, camera->offset_x, 640);
+    options->sensor_height =
+        fitting_side(options->sensor_height, camera->height, camera->offset_y, 480);
+}
+
+static void clear_options(void *data)
+{
+    CameraOptions *options = data;
+    g_ptr_array_unref(options->hide);
+    g_ptr_array_unref(options->replay);
+}
+
+static GArray *initial_options(const Rig *rig)
+{
+    GArray *all = g_array_new(FALSE, FALSE, sizeof(CameraOptions));
+    g_array_set_clear_func(all, clear_options);
+    for (int i = 0; i < rig->n_cameras; i++) {
+        CameraOptions options = {.index = i,
+                                 .camera = &rig->cameras[i],
+                                 .hide = g_ptr_array_new(),
+                                 .replay = g_ptr_array_new()};
+        for (size_t k = 0; k < G_N_ELEMENTS(keys); k++) {
+            if (keys[k].initial != NULL) {
+                assign(&options, &keys[k], keys[k].initial, NULL);
+            }
+        }
+        g_array_append_val(all, options);
+    }
+    return all;
+}
+
+GArray *camera_options_parse(const Rig *rig, char *const *settings, GError **error)
+{
+    g_autoptr(GArray) all = initial_options(rig);
+    for (Scope scope = 0; scope < N_SCOPES; scope++) {
+        for (char *const *setting = settings; setting != NULL && *setting != NULL; setting++) {
+            if (!apply(rig, all, scope, *setting, error)) {
+                g_prefix_error(error, "emulator setting '%s': ", *setting);
+                return NULL;
+            }
+        }
+    }
+    for (guint i = 0; i < all->len; i++) {
+        CameraOptions *options = &g_array_index(all, CameraOptions, i);
+        if (!check(options, error)) {
+            g_prefix_error(error, "emulated camera '%s': ", options->camera->name);
+            return NULL;
+        }
+        follow_master(all, options);
+        fit_sensor(options);
+    }
+    return g_steal_pointer(&all);
+}
+
+char *camera_options_help(void)
+{
+    GString *help = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        g_autofree char *usage = g_strconcat(keys[i].name, "=", keys[i].initial, NULL);
+        g_string_append_printf(help, "  %-22s %s\n", usage, keys[i].help);
+    }
+    return g_string_free(help, FALSE);
+}
+
+uint64_t camera_options_mac(const CameraOptions *options)
+{
+    /* Locally administered, and as unique as the IP address. */
+    return UINT64_C(0x0200) << 32 | options->camera->address.bits;
+}
+
+int64_t camera_options_clock_id(const CameraOptions *options)
+{
+    uint64_t mac = camera_options_mac(options);
+    return (int64_t)((mac >> 24) << 40 | UINT64_C(0xfffe) << 24 | (mac & 0xffffff));
+}
+
+int64_t camera_options_draw(const CameraOptions *options, DrawPurpose purpose, uint64_t serial,
+                            int64_t limit)
+{
+    const uint64_t input[] = {(uint64_t)options->index, purpose, serial};
+    return (int64_t)(XXH64(input, sizeof input, (uint64_t)options->seed) % (uint64_t)limit);
+}

@@ -1,0 +1,55 @@
+/* The GigE Vision stream protocol, as bytes. A block is a leader (packet 0), payload packets
+ * counted from 1, and a trailer. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    GVSP_IP_UDP_BYTES = 28, /* a packet size counts these too */
+    GVSP_MAX_HEADER_BYTES = 20,
+    GVSP_MAX_LEADER_BYTES = 36, /* after the header; a trailer is shorter */
+};
+
+typedef enum { GVSP_LEADER = 1, GVSP_TRAILER = 2, GVSP_PAYLOAD = 3 } GvspFormat;
+
+typedef enum {
+    GVSP_IMAGE = 0x0001,
+    GVSP_CHUNKS = 0x0004,
+    GVSP_EXTENDED_CHUNKS = 0x0005,
+    GVSP_IMAGE_AND_CHUNKS = 0x4001,
+} GvspPayloadType;
+
+typedef struct {
+    uint16_t status; /* a GvcpStatus */
+    bool extended_ids;
+    GvspFormat format;
+    uint64_t block_id;
+    uint32_t packet_id;
+} GvspHeader;
+
+/* What leader and trailer say about a block. */
+typedef struct {
+    GvspPayloadType payload_type;
+    uint64_t ticks;
+    uint32_t pixel_format;
+    uint32_t width;
+    uint32_t height;
+    uint32_t offset_x;
+    uint32_t offset_y;
+    uint32_t payload_bytes;
+} GvspBlock;
+
+static inline size_t gvsp_header_bytes(bool extended_ids)
+{
+    return extended_ids ? GVSP_MAX_HEADER_BYTES : 8;
+}
+
+/* Each returns the number of bytes written. */
+size_t gvsp_header_encode(const GvspHeader *header, uint8_t out[GVSP_MAX_HEADER_BYTES]);
+size_t gvsp_leader_encode(const GvspBlock *block, uint8_t out[GVSP_MAX_LEADER_BYTES]);
+size_t gvsp_trailer_encode(const GvspBlock *block, uint8_t out[GVSP_MAX_LEADER_BYTES]);
+
+/* IDs wrap, and 0 is never used. */
+uint64_t gvsp_next_block_id(uint64_t block_id, bool extended_ids);
