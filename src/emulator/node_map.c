@@ -230,20 +230,28 @@ const char *node_word(ArvGcNode *node)
     return entry != NULL ? arv_gc_feature_node_get_name(entry) : "";
 }
 
-bool node_set_word(ArvGcNode *node, const char *word)
+static ArvGcEnumEntry *find_entry(ArvGcNode *node, const char *word)
 {
     for (const GSList *entry = entries_of(node); entry != NULL; entry = entry->next) {
         if (g_str_equal(arv_gc_feature_node_get_name(entry->data), word)) {
-            int64_t value = arv_gc_enum_entry_get_value(entry->data, NULL);
-            if (linked_node(node, "pValue") != NULL) {
-                node_set_integer(node, value);
-            } else {
-                arv_gc_enumeration_set_int_value(ARV_GC_ENUMERATION(node), value, NULL);
-            }
-            return true;
+            return entry->data;
         }
     }
-    return false;
+    return NULL;
+}
+
+bool node_has_word(ArvGcNode *node, const char *word)
+{
+    return find_entry(node, word) != NULL;
+}
+
+bool node_set_word(ArvGcNode *node, const char *word)
+{
+    ArvGcEnumEntry *entry = find_entry(node, word);
+    if (entry != NULL) {
+        node_set_integer(node, arv_gc_enum_entry_get_value(entry, NULL));
+    }
+    return entry != NULL;
 }
 
 bool node_is_valid(ArvGcNode *node)

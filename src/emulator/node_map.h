@@ -37,6 +37,7 @@ void node_set_number(ArvGcNode *node, double value);
 
 /* The name of an enumeration's entry, or "" for a value that has none. */
 const char *node_word(ArvGcNode *node);
+bool node_has_word(ArvGcNode *node, const char *word);
 /* False if the enumeration has no such entry. */
 bool node_set_word(ArvGcNode *node, const char *word);
 

@@ -207,8 +207,8 @@ static bool apply(const Rig *rig, GArray *all, Scope scope, const char *setting,
             return false;
         }
     }
-    return known || fail_usage(error, "the rig has no camera, and no link with cameras, named '%s'",
-                               target);
+    return known ||
+           fail_usage(error, "the rig has no camera, and no link with cameras, named '%s'", target);
 }
 
 static bool check(const CameraOptions *options, GError **error)

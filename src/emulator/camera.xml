@@ -1,0 +1,546 @@
+<?xml version="1.0" encoding="utf-8"?>
+<!-- The emulated camera. Its own registers lie from 0x10000 to 0x10fff. -->
+<RegisterDescription ModelName="Emulator" VendorName="rigrec" StandardNameSpace="GEV"
+    SchemaMajorVersion="1" SchemaMinorVersion="1" SchemaSubMinorVersion="0"
+    MajorVersion="1" MinorVersion="0" SubMinorVersion="0"
+    ProductGuid="6f0c1d52-7b1e-4c3a-9d47-52a8e3b90c11"
+    VersionGuid="b3e49a70-2d65-4f08-8c1b-e7d05f6a3942"
+    xmlns="http://www.genicam.org/GenApi/Version_1_1">
+  <Port Name="Device"/>
+
+  <Category Name="Root">
+    <pFeature>DeviceControl</pFeature>
+    <pFeature>ImageFormatControl</pFeature>
+    <pFeature>AcquisitionControl</pFeature>
+    <pFeature>AnalogControl</pFeature>
+    <pFeature>DigitalIOControl</pFeature>
+    <pFeature>ActionControl</pFeature>
+    <pFeature>PtpControl</pFeature>
+    <pFeature>TransportLayerControl</pFeature>
+    <pFeature>EmulatorControl</pFeature>
+  </Category>
+  <Category Name="DeviceControl">
+    <pFeature>DeviceVendorName</pFeature>
+    <pFeature>DeviceModelName</pFeature>
+    <pFeature>DeviceVersion</pFeature>
+    <pFeature>DeviceSerialNumber</pFeature>
+    <pFeature>TimestampLatch</pFeature>
+    <pFeature>TimestampLatchValue</pFeature>
+  </Category>
+  <Category Name="ImageFormatControl">
+    <pFeature>SensorWidth</pFeature>
+    <pFeature>SensorHeight</pFeature>
+    <pFeature>Width</pFeature>
+    <pFeature>OffsetX</pFeature>
+    <pFeature>WidthMax</pFeature>
+    <pFeature>Height</pFeature>
+    <pFeature>OffsetY</pFeature>
+    <pFeature>HeightMax</pFeature>
+    <pFeature>PixelFormat</pFeature>
+    <pFeature>ReverseX</pFeature>
+    <pFeature>ReverseY</pFeature>
+  </Category>
+  <Category Name="AcquisitionControl">
+    <pFeature>AcquisitionMode</pFeature>
+    <pFeature>AcquisitionStart</pFeature>
+    <pFeature>AcquisitionStop</pFeature>
+    <pFeature>AcquisitionFrameRate</pFeature>
+    <pFeature>AcquisitionStartMode</pFeature>
+    <pFeature>PTPSyncFrameRate</pFeature>
+    <pFeature>PTPSyncOffset</pFeature>
+    <pFeature>ExposureAuto</pFeature>
+    <pFeature>ExposureTime</pFeature>
+    <pFeature>TriggerSelector</pFeature>
+    <pFeature>TriggerMode</pFeature>
+    <pFeature>TriggerSource</pFeature>
+    <pFeature>TriggerOverlap</pFeature>
+  </Category>
+  <Category Name="AnalogControl">
+    <pFeature>GainAuto</pFeature>
+    <pFeature>Gain</pFeature>
+    <pFeature>Gamma</pFeature>
+    <pFeature>BlackLevel</pFeature>
+  </Category>
+  <Category Name="DigitalIOControl">
+    <pFeature>LineSelector</pFeature>
+    <pFeature>LineMode</pFeature>
+  </Category>
+  <Category Name="ActionControl">
+    <pFeature>ActionUnconditionalMode</pFeature>
+    <pFeature>ActionDeviceKey</pFeature>
+    <pFeature>ActionSelector</pFeature>
+    <pFeature>ActionGroupKey</pFeature>
+    <pFeature>ActionGroupMask</pFeature>
+    <pFeature>ActionQueueSize</pFeature>
+  </Category>
+  <Category Name="PtpControl">
+    <pFeature>PtpEnable</pFeature>
+    <pFeature>PtpSlaveOnly</pFeature>
+    <pFeature>PtpStatus</pFeature>
+    <pFeature>PtpDataSetLatch</pFeature>
+    <pFeature>PtpOffsetFromMaster</pFeature>
+    <pFeature>PtpClockID</pFeature>
+    <pFeature>PtpParentClockID</pFeature>
+    <pFeature>PtpGrandmasterClockID</pFeature>
+  </Category>
+  <Category Name="TransportLayerControl">
+    <pFeature>PayloadSize</pFeature>
+    <pFeature>TLParamsLocked</pFeature>
+    <pFeature>GevTimestampTickFrequency</pFeature>
+    <pFeature>GevHeartbeatTimeout</pFeature>
+    <pFeature>GevSCPSPacketSize</pFeature>
+    <pFeature>GevSCPD</pFeature>
+    <pFeature>GevSCFTD</pFeature>
+  </Category>
+  <Category Name="EmulatorControl">
+    <pFeature>EmulatorPulseSender</pFeature>
+    <pFeature>EmulatorPulseLead</pFeature>
+  </Category>
+
+  <!-- DeviceControl -->
+  <StringReg Name="DeviceVendorName">
+    <Address>0x48</Address><Length>32</Length><AccessMode>RO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable>
+  </StringReg>
+  <StringReg Name="DeviceModelName">
+    <Address>0x68</Address><Length>32</Length><AccessMode>RO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable>
+  </StringReg>
+  <StringReg Name="DeviceVersion">
+    <Address>0x88</Address><Length>32</Length><AccessMode>RO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable>
+  </StringReg>
+  <StringReg Name="DeviceSerialNumber">
+    <Address>0xd8</Address><Length>16</Length><AccessMode>RO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable>
+  </StringReg>
+  <Command Name="TimestampLatch">
+    <pValue>TimestampLatchReg</pValue><CommandValue>2</CommandValue>
+  </Command>
+  <IntReg Name="TimestampLatchReg">
+    <Address>0x944</Address><Length>4</Length><AccessMode>WO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <IntReg Name="TimestampLatchValue">
+    <Address>0x948</Address><Length>8</Length><AccessMode>RO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+
+  <!-- ImageFormatControl -->
+  <IntReg Name="SensorWidth">
+    <Address>0x10000</Address><Length>4</Length><AccessMode>RO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <IntReg Name="SensorHeight">
+    <Address>0x10004</Address><Length>4</Length><AccessMode>RO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Integer Name="Width">
+    <pIsLocked>TLParamsLocked</pIsLocked><pValue>WidthReg</pValue>
+    <Min>8</Min><pMax>WidthMax</pMax><Inc>2</Inc>
+  </Integer>
+  <IntReg Name="WidthReg">
+    <Address>0x10008</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Integer Name="OffsetX">
+    <pIsLocked>TLParamsLocked</pIsLocked><pValue>OffsetXReg</pValue>
+    <Min>0</Min><pMax>OffsetXMax</pMax><Inc>2</Inc>
+  </Integer>
+  <IntReg Name="OffsetXReg">
+    <Address>0x1000c</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <IntSwissKnife Name="WidthMax">
+    <pVariable Name="SENSOR">SensorWidth</pVariable>
+    <pVariable Name="OFFSET">OffsetXReg</pVariable>
+    <Formula>SENSOR - OFFSET</Formula>
+  </IntSwissKnife>
+  <IntSwissKnife Name="OffsetXMax">
+    <pVariable Name="SENSOR">SensorWidth</pVariable>
+    <pVariable Name="SIZE">WidthReg</pVariable>
+    <Formula>SENSOR - SIZE</Formula>
+  </IntSwissKnife>
+  <Integer Name="Height">
+    <pIsLocked>TLParamsLocked</pIsLocked><pValue>HeightReg</pValue>
+    <Min>8</Min><pMax>HeightMax</pMax><Inc>2</Inc>
+  </Integer>
+  <IntReg Name="HeightReg">
+    <Address>0x10010</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Integer Name="OffsetY">
+    <pIsLocked>TLParamsLocked</pIsLocked><pValue>OffsetYReg</pValue>
+    <Min>0</Min><pMax>OffsetYMax</pMax><Inc>2</Inc>
+  </Integer>
+  <IntReg Name="OffsetYReg">
+    <Address>0x10014</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <IntSwissKnife Name="HeightMax">
+    <pVariable Name="SENSOR">SensorHeight</pVariable>
+    <pVariable Name="OFFSET">OffsetYReg</pVariable>
+    <Formula>SENSOR - OFFSET</Formula>
+  </IntSwissKnife>
+  <IntSwissKnife Name="OffsetYMax">
+    <pVariable Name="SENSOR">SensorHeight</pVariable>
+    <pVariable Name="SIZE">HeightReg</pVariable>
+    <Formula>SENSOR - SIZE</Formula>
+  </IntSwissKnife>
+  <Enumeration Name="PixelFormat">
+    <pIsLocked>TLParamsLocked</pIsLocked>
+    <EnumEntry Name="Mono8"><Value>0x01080001</Value></EnumEntry>
+    <EnumEntry Name="BayerGR8"><Value>0x01080008</Value></EnumEntry>
+    <EnumEntry Name="BayerRG8"><Value>0x01080009</Value></EnumEntry>
+    <EnumEntry Name="BayerGB8"><Value>0x0108000a</Value></EnumEntry>
+    <EnumEntry Name="BayerBG8"><Value>0x0108000b</Value></EnumEntry>
+    <EnumEntry Name="RGB8"><Value>0x02180014</Value></EnumEntry>
+    <EnumEntry Name="Mono16"><Value>0x01100007</Value></EnumEntry>
+    <pValue>PixelFormatReg</pValue>
+  </Enumeration>
+  <IntReg Name="PixelFormatReg">
+    <Address>0x10018</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Boolean Name="ReverseX">
+    <pValue>ReverseXReg</pValue>
+  </Boolean>
+  <IntReg Name="ReverseXReg">
+    <Address>0x1001c</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Boolean Name="ReverseY">
+    <pValue>ReverseYReg</pValue>
+  </Boolean>
+  <IntReg Name="ReverseYReg">
+    <Address>0x10020</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+
+  <!-- AcquisitionControl -->
+  <Enumeration Name="AcquisitionMode">
+    <EnumEntry Name="Continuous"><Value>0</Value></EnumEntry>
+    <pValue>AcquisitionModeReg</pValue>
+  </Enumeration>
+  <IntReg Name="AcquisitionModeReg">
+    <Address>0x10024</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Command Name="AcquisitionStart">
+    <pValue>AcquisitionStartReg</pValue><CommandValue>1</CommandValue>
+  </Command>
+  <IntReg Name="AcquisitionStartReg">
+    <Address>0x10028</Address><Length>4</Length><AccessMode>WO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Command Name="AcquisitionStop">
+    <pValue>AcquisitionStopReg</pValue><CommandValue>1</CommandValue>
+  </Command>
+  <IntReg Name="AcquisitionStopReg">
+    <Address>0x1002c</Address><Length>4</Length><AccessMode>WO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Float Name="AcquisitionFrameRate">
+    <pValue>AcquisitionFrameRateReg</pValue><Min>0.1</Min><Max>10000</Max><Unit>Hz</Unit>
+  </Float>
+  <FloatReg Name="AcquisitionFrameRateReg">
+    <Address>0x10030</Address><Length>8</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Endianess>BigEndian</Endianess>
+  </FloatReg>
+  <Enumeration Name="AcquisitionStartMode">
+    <EnumEntry Name="Normal"><Value>0</Value></EnumEntry>
+    <EnumEntry Name="PTPSync"><Value>1</Value></EnumEntry>
+    <pValue>AcquisitionStartModeReg</pValue>
+  </Enumeration>
+  <IntReg Name="AcquisitionStartModeReg">
+    <Address>0x10038</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Float Name="PTPSyncFrameRate">
+    <pValue>PTPSyncFrameRateReg</pValue><Min>0.01</Min><Max>10000</Max><Unit>Hz</Unit>
+  </Float>
+  <FloatReg Name="PTPSyncFrameRateReg">
+    <Address>0x10040</Address><Length>8</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Endianess>BigEndian</Endianess>
+  </FloatReg>
+  <Integer Name="PTPSyncOffset">
+    <pValue>PTPSyncOffsetReg</pValue>
+    <Min>0</Min><Max>4294967295</Max><Unit>ns</Unit>
+  </Integer>
+  <IntReg Name="PTPSyncOffsetReg">
+    <Address>0x10048</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Enumeration Name="ExposureAuto">
+    <EnumEntry Name="Off"><Value>0</Value></EnumEntry>
+    <EnumEntry Name="Continuous"><Value>2</Value></EnumEntry>
+    <pValue>ExposureAutoReg</pValue>
+  </Enumeration>
+  <IntReg Name="ExposureAutoReg">
+    <Address>0x1004c</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Float Name="ExposureTime">
+    <pIsLocked>ExposureAutoReg</pIsLocked><pValue>ExposureTimeReg</pValue><Min>8</Min><Max>10000000</Max><Unit>us</Unit>
+  </Float>
+  <FloatReg Name="ExposureTimeReg">
+    <Address>0x10050</Address><Length>8</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Endianess>BigEndian</Endianess>
+  </FloatReg>
+  <Enumeration Name="TriggerSelector">
+    <EnumEntry Name="FrameStart"><Value>0</Value></EnumEntry>
+    <pValue>TriggerSelectorIndex</pValue>
+    <pSelected>TriggerMode</pSelected>
+    <pSelected>TriggerSource</pSelected>
+  </Enumeration>
+  <Integer Name="TriggerSelectorIndex">
+    <Value>0</Value>
+  </Integer>
+  <Enumeration Name="TriggerMode">
+    <EnumEntry Name="Off"><Value>0</Value></EnumEntry>
+    <EnumEntry Name="On"><Value>1</Value></EnumEntry>
+    <pValue>TriggerModeReg</pValue>
+  </Enumeration>
+  <IntReg Name="TriggerModeReg">
+    <Address>0x10058</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Enumeration Name="TriggerSource">
+    <EnumEntry Name="Line0"><Value>0</Value></EnumEntry>
+    <EnumEntry Name="Action0"><Value>1</Value></EnumEntry>
+    <pValue>TriggerSourceReg</pValue>
+  </Enumeration>
+  <IntReg Name="TriggerSourceReg">
+    <Address>0x1005c</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Enumeration Name="TriggerOverlap">
+    <EnumEntry Name="Off"><Value>0</Value></EnumEntry>
+    <EnumEntry Name="ReadOut"><Value>1</Value></EnumEntry>
+    <EnumEntry Name="PreviousFrame"><Value>2</Value></EnumEntry>
+    <pValue>TriggerOverlapReg</pValue>
+  </Enumeration>
+  <IntReg Name="TriggerOverlapReg">
+    <Address>0x10060</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+
+  <!-- AnalogControl -->
+  <Enumeration Name="GainAuto">
+    <EnumEntry Name="Off"><Value>0</Value></EnumEntry>
+    <EnumEntry Name="Continuous"><Value>2</Value></EnumEntry>
+    <pValue>GainAutoReg</pValue>
+  </Enumeration>
+  <IntReg Name="GainAutoReg">
+    <Address>0x10064</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Float Name="Gain">
+    <pIsLocked>GainAutoReg</pIsLocked><pValue>GainReg</pValue><Min>0</Min><Max>48</Max><Unit>dB</Unit>
+  </Float>
+  <FloatReg Name="GainReg">
+    <Address>0x10068</Address><Length>8</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Endianess>BigEndian</Endianess>
+  </FloatReg>
+  <Float Name="Gamma">
+    <pValue>GammaReg</pValue><Min>0.2</Min><Max>4</Max>
+  </Float>
+  <FloatReg Name="GammaReg">
+    <Address>0x10070</Address><Length>8</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Endianess>BigEndian</Endianess>
+  </FloatReg>
+  <Float Name="BlackLevel">
+    <pValue>BlackLevelReg</pValue><Min>0</Min><Max>25</Max>
+  </Float>
+  <FloatReg Name="BlackLevelReg">
+    <Address>0x10078</Address><Length>8</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Endianess>BigEndian</Endianess>
+  </FloatReg>
+
+  <!-- DigitalIOControl -->
+  <Enumeration Name="LineSelector">
+    <EnumEntry Name="Line0"><Value>0</Value></EnumEntry>
+    <EnumEntry Name="Line1"><Value>1</Value></EnumEntry>
+    <EnumEntry Name="Line2"><Value>2</Value></EnumEntry>
+    <EnumEntry Name="Line3"><Value>3</Value></EnumEntry>
+    <pValue>LineSelectorIndex</pValue>
+    <pSelected>LineMode</pSelected>
+  </Enumeration>
+  <Integer Name="LineSelectorIndex">
+    <Value>0</Value>
+  </Integer>
+  <Enumeration Name="LineMode">
+    <EnumEntry Name="Input"><Value>0</Value></EnumEntry>
+    <EnumEntry Name="Output"><Value>1</Value></EnumEntry>
+    <pValue>LineModeReg</pValue>
+  </Enumeration>
+  <IntReg Name="LineModeReg">
+    <Address>0x10080</Address><pIndex Offset="4">LineSelectorIndex</pIndex><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+
+  <!-- ActionControl -->
+  <Enumeration Name="ActionUnconditionalMode">
+    <EnumEntry Name="Off"><Value>0</Value></EnumEntry>
+    <EnumEntry Name="On"><Value>1</Value></EnumEntry>
+    <pValue>ActionUnconditionalModeReg</pValue>
+  </Enumeration>
+  <MaskedIntReg Name="ActionUnconditionalModeReg">
+    <Address>0x954</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Bit>28</Bit><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </MaskedIntReg>
+  <Integer Name="ActionDeviceKey">
+    <pValue>ActionDeviceKeyReg</pValue>
+    <Min>0</Min><Max>4294967295</Max>
+  </Integer>
+  <IntReg Name="ActionDeviceKeyReg">
+    <Address>0x90c</Address><Length>4</Length><AccessMode>WO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Integer Name="ActionSelector">
+    <Value>0</Value><Min>0</Min><Max>0</Max>
+    <pSelected>ActionGroupKey</pSelected><pSelected>ActionGroupMask</pSelected>
+  </Integer>
+  <Integer Name="ActionGroupKey">
+    <pValue>ActionGroupKeyReg</pValue>
+    <Min>0</Min><Max>4294967295</Max>
+  </Integer>
+  <IntReg Name="ActionGroupKeyReg">
+    <Address>0x9800</Address><pIndex Offset="16">ActionSelector</pIndex><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Integer Name="ActionGroupMask">
+    <pValue>ActionGroupMaskReg</pValue>
+    <Min>0</Min><Max>4294967295</Max>
+  </Integer>
+  <IntReg Name="ActionGroupMaskReg">
+    <Address>0x9804</Address><pIndex Offset="16">ActionSelector</pIndex><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <IntReg Name="ActionQueueSize">
+    <Address>0x970</Address><Length>4</Length><AccessMode>RO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+
+  <!-- PtpControl -->
+  <Boolean Name="PtpEnable">
+    <pValue>PtpEnableReg</pValue>
+  </Boolean>
+  <MaskedIntReg Name="PtpEnableReg">
+    <Address>0x954</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Bit>12</Bit><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </MaskedIntReg>
+  <Boolean Name="PtpSlaveOnly">
+    <pValue>PtpSlaveOnlyReg</pValue>
+  </Boolean>
+  <IntReg Name="PtpSlaveOnlyReg">
+    <Address>0x10090</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Enumeration Name="PtpStatus">
+    <EnumEntry Name="Initializing"><Value>0</Value></EnumEntry>
+    <EnumEntry Name="Faulty"><Value>1</Value></EnumEntry>
+    <EnumEntry Name="Disabled"><Value>2</Value></EnumEntry>
+    <EnumEntry Name="Listening"><Value>3</Value></EnumEntry>
+    <EnumEntry Name="PreMaster"><Value>4</Value></EnumEntry>
+    <EnumEntry Name="Master"><Value>5</Value></EnumEntry>
+    <EnumEntry Name="Passive"><Value>6</Value></EnumEntry>
+    <EnumEntry Name="Uncalibrated"><Value>7</Value></EnumEntry>
+    <EnumEntry Name="Slave"><Value>8</Value></EnumEntry>
+    <pValue>PtpStatusReg</pValue>
+  </Enumeration>
+  <IntReg Name="PtpStatusReg">
+    <Address>0x96c</Address><Length>4</Length><AccessMode>RO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Command Name="PtpDataSetLatch">
+    <pValue>PtpDataSetLatchReg</pValue><CommandValue>1</CommandValue>
+  </Command>
+  <IntReg Name="PtpDataSetLatchReg">
+    <Address>0x10094</Address><Length>4</Length><AccessMode>WO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <IntReg Name="PtpOffsetFromMaster">
+    <Address>0x10098</Address><Length>8</Length><AccessMode>RO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Signed</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <IntReg Name="PtpClockID">
+    <Address>0x100a0</Address><Length>8</Length><AccessMode>RO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Signed</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <IntReg Name="PtpParentClockID">
+    <Address>0x100a8</Address><Length>8</Length><AccessMode>RO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Signed</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <IntReg Name="PtpGrandmasterClockID">
+    <Address>0x100b0</Address><Length>8</Length><AccessMode>RO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Signed</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+
+  <!-- TransportLayerControl -->
+  <IntReg Name="PayloadSize">
+    <Address>0x100b8</Address><Length>4</Length><AccessMode>RO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Integer Name="TLParamsLocked">
+    <pValue>TLParamsLockedReg</pValue>
+    <Min>0</Min><Max>1</Max>
+  </Integer>
+  <IntReg Name="TLParamsLockedReg">
+    <Address>0x100bc</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <IntReg Name="GevTimestampTickFrequency">
+    <Address>0x93c</Address><Length>8</Length><AccessMode>RO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Integer Name="GevHeartbeatTimeout">
+    <pValue>GevHeartbeatTimeoutReg</pValue>
+    <Min>500</Min><Max>4294967295</Max><Unit>ms</Unit>
+  </Integer>
+  <IntReg Name="GevHeartbeatTimeoutReg">
+    <Address>0x938</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Integer Name="GevSCPSPacketSize">
+    <pValue>GevSCPSPacketSizeReg</pValue>
+    <Min>576</Min><Max>16384</Max>
+  </Integer>
+  <MaskedIntReg Name="GevSCPSPacketSizeReg">
+    <Address>0xd04</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><LSB>31</LSB><MSB>16</MSB><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </MaskedIntReg>
+  <Integer Name="GevSCPD">
+    <pValue>GevSCPDReg</pValue>
+    <Min>0</Min><Max>4294967295</Max>
+  </Integer>
+  <IntReg Name="GevSCPDReg">
+    <Address>0xd08</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Integer Name="GevSCFTD">
+    <pValue>GevSCFTDReg</pValue>
+    <Min>0</Min><Max>4294967295</Max>
+  </Integer>
+  <IntReg Name="GevSCFTDReg">
+    <Address>0x100c0</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+
+  <!-- EmulatorControl -->
+  <Boolean Name="EmulatorPulseSender">
+    <pValue>EmulatorPulseSenderReg</pValue>
+  </Boolean>
+  <IntReg Name="EmulatorPulseSenderReg">
+    <Address>0x100c4</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+  <Integer Name="EmulatorPulseLead">
+    <pValue>EmulatorPulseLeadReg</pValue>
+    <Min>0</Min><Max>60000000</Max><Unit>us</Unit>
+  </Integer>
+  <IntReg Name="EmulatorPulseLeadReg">
+    <Address>0x100c8</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
+</RegisterDescription>

@@ -1,0 +1,148 @@
+#include "emulator/emulator.h"
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "emulator/switchboard.h"
+
+#include <sched.h>
+#include <sys/resource.h>
+
+struct Emulator {
+    GArray *options; /* of CameraOptions, for every camera of the rig */
+    FilmLibrary *library;
+    TruthLog *log;
+    GPtrArray *workers;
+    GPtrArray *peers;
+    Switchboard *board;
+};
+
+static int usable_cpus(void)
+{
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+}
+
+/* Each camera has two sockets, and the usual soft limit is 1024. */
+static void allow_many_files(void)
+{
+    struct rlimit limit = {0};
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+/* Returns how many cameras are here. */
+static int attach(const Rig *rig, Attachment *attachments, GError **error)
+{
+    int n_here = 0;
+    g_autoptr(GString) absent = g_string_new(NULL);
+    for (int i = 0; i < rig->n_cameras; i++) {
+        attachments[i] = attachment_find(rig->cameras[i].address);
+        if (attachments[i].interface != 0) {
+            n_here++;
+        } else {
+            g_string_append_printf(absent, "%s%s", absent->len > 0 ? ", " : "",
+                                   rig->cameras[i].name);
+        }
+    }
+    if (n_here == 0) {
+        Ipv4Text first = ipv4_format(rig->cameras[0].address);
+        error_set(error, RIGREC_ERROR_FAILED,
+                  "no interface that is up here has the address of any camera, such as %s; add "
+                  "them ('ip address add %s/24 dev INTERFACE'), use 127.x.x.x addresses, or let "
+                  "'rigrec record --emulate' build a private network",
+                  first.text, first.text);
+    } else if (absent->len > 0) {
+        g_message("leaving out cameras whose addresses are not in this network namespace: %s",
+                  absent->str);
+    }
+    return n_here;
+}
+
+static bool add_peers(Emulator *emulator, const Attachment *attachments, GError **error)
+{
+    PeerServices services = {emulator->library, emulator->log, NULL, {utc_now_ns()}};
+    for (guint i = 0; i < emulator->options->len; i++) {
+        const CameraOptions *options = &g_array_index(emulator->options, CameraOptions, i);
+        if (attachments[i].interface == 0) {
+            continue;
+        }
+        services.worker = emulator->workers->pdata[emulator->peers->len % emulator->workers->len];
+        Peer *peer = peer_new(options, attachments[i], services, error);
+        if (peer == NULL) {
+            g_prefix_error(error, "emulated camera '%s': ", options->camera->name);
+            return false;
+        }
+        g_ptr_array_add(emulator->peers, peer);
+    }
+    return true;
+}
+
+static bool warm_up(int index, void *peers, GError **error G_GNUC_UNUSED)
+{
+    peer_warm_up(((GPtrArray *)peers)->pdata[index]);
+    return true;
+}
+
+static bool open_log(Emulator *emulator, GError **error)
+{
+    const char *path = g_array_index(emulator->options, CameraOptions, 0).truth_log;
+    emulator->log = path != NULL ? truth_log_open(path, error) : NULL;
+    return path == NULL || emulator->log != NULL;
+}
+
+Emulator *emulator_start(const Rig *rig, char *const *settings, GError **error)
+{
+    g_autoptr(Emulator) emulator = g_new(Emulator, 1);
+    *emulator = (Emulator){
+        .options = camera_options_parse(rig, settings, error),
+        .library = film_library_new(rig->n_cameras),
+        .workers = g_ptr_array_new_with_free_func((GDestroyNotify)stream_worker_free),
+        .peers = g_ptr_array_new_with_free_func((GDestroyNotify)peer_free),
+    };
+    g_autofree Attachment *attachments = g_new0(Attachment, rig->n_cameras);
+    int n_here = emulator->options != NULL ? attach(rig, attachments, error) : 0;
+    if (n_here == 0 || !open_log(emulator, error)) {
+        return NULL;
+    }
+    allow_many_files();
+    int n_workers = MIN(n_here, usable_cpus());
+    for (int i = 0; i < n_workers; i++) {
+        g_ptr_array_add(emulator->workers, stream_worker_new(n_here / n_workers + 1));
+    }
+    if (!add_peers(emulator, attachments, error) ||
+        !parallel_run(n_here, n_workers, warm_up, emulator->peers, error)) {
+        return NULL;
+    }
+    emulator->board = switchboard_start(emulator->peers, error);
+    return emulator->board != NULL ? g_steal_pointer(&emulator) : NULL;
+}
+
+bool emulator_stop(Emulator *emulator, GError **error)
+{
+    g_clear_pointer(&emulator->board, switchboard_free);
+    g_ptr_array_set_size(emulator->workers, 0);
+    return emulator->log == NULL || truth_log_check(emulator->log, error);
+}
+
+void emulator_free(Emulator *emulator)
+{
+    emulator_stop(emulator, NULL);
+    g_ptr_array_unref(emulator->workers);
+    g_ptr_array_unref(emulator->peers);
+    g_clear_pointer(&emulator->log, truth_log_free);
+    film_library_free(emulator->library);
+    g_clear_pointer(&emulator->options, g_array_unref);
+    g_free(emulator);
+}
+
+int emulator_n_cameras(const Emulator *emulator)
+{
+    return (int)emulator->peers->len;
+}
+
+PeerAccount emulator_account(const Emulator *emulator, int index)
+{
+    return peer_account(emulator->peers->pdata[index]);
+}

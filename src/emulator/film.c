@@ -1,0 +1,172 @@
+#include "emulator/film.h"
+
+#include "base/error.h"
+#include "emulator/canvas.h"
+#include "emulator/scene.h"
+#include "image/image_file.h"
+
+#include <pthread.h>
+
+struct FilmLibrary {
+    int n_cameras;
+    GHashTable *images; /* a path's Image */
+    pthread_mutex_t lock;
+    GHashTable *stills; /* pixels by shape and source */
+};
+
+struct Film {
+    FilmLibrary *library;
+    const CameraOptions *options;
+    ImageShape shape;
+    Scene *scene;      /* if it moves */
+    GPtrArray *stills; /* otherwise: the library's */
+};
+
+FilmLibrary *film_library_new(int n_cameras)
+{
+    FilmLibrary *library = g_new0(FilmLibrary, 1);
+    library->n_cameras = n_cameras;
+    library->images =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)image_free);
+    library->stills = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    pthread_mutex_init(&library->lock, NULL);
+    return library;
+}
+
+void film_library_free(FilmLibrary *library)
+{
+    g_hash_table_unref(library->images);
+    g_hash_table_unref(library->stills);
+    pthread_mutex_destroy(&library->lock);
+    g_free(library);
+}
+
+bool film_library_read(FilmLibrary *library, const CameraOptions *options, GError **error)
+{
+    for (guint i = 0; i < options->replay->len; i++) {
+        char *path = options->replay->pdata[i];
+        if (g_hash_table_contains(library->images, path)) {
+            continue;
+        }
+        g_autoptr(GError) cause = NULL;
+        Image *image = image_read(path, &cause);
+        if (image == NULL) {
+            return fail_usage(error, "replay: %s", cause->message);
+        }
+        g_hash_table_insert(library->images, path, image);
+    }
+    return true;
+}
+
+/* Tiles have even sides, so that a mosaic keeps its phase. */
+static int tiled(int position, int side)
+{
+    return position < side ? position : position % MAX(side & ~1, 1);
+}
+
+static uint8_t *fit_image(const Image *image, ImageShape shape)
+{
+    Canvas canvas = canvas_new(shape);
+    size_t pixel_bytes = (size_t)pixel_format_info(image->shape.format)->bytes_per_pixel;
+    for (int y = 0; y < shape.height; y++) {
+        const uint8_t *row =
+            image->pixels + (size_t)tiled(y, image->shape.height) * image_row_bytes(image->shape);
+        for (int x = 0; x < shape.width; x++) {
+            /* Grey is the same in every channel, so it passes unchanged. */
+            const uint8_t *pixel = row + (size_t)tiled(x, image->shape.width) * pixel_bytes;
+            Colour colour = {{pixel[0], pixel[pixel_bytes / 2], pixel[pixel_bytes - 1]}};
+            canvas_paint(&canvas, x, y, colour);
+        }
+    }
+    return canvas.pixels;
+}
+
+static uint8_t *paint_still(const FilmLibrary *library, ImageShape shape, SceneKind kind,
+                            const char *path)
+{
+    if (path != NULL) {
+        return fit_image(g_hash_table_lookup(library->images, path), shape);
+    }
+    if (kind == SCENE_RED) {
+        uint8_t red[] = {255, 0, 0};
+        return fit_image(&(Image){{PIXEL_RGB8, 1, 1}, red}, shape);
+    }
+    Scene *scene = scene_new(shape, 0);
+    uint8_t *pixels = g_memdup2(scene_at(scene, (PtpTime){0}), image_bytes(shape));
+    scene_free(scene);
+    return pixels;
+}
+
+static void add_still(Film *film, const char *path)
+{
+    FilmLibrary *library = film->library;
+    ImageShape shape = film->shape;
+    g_autofree char *key = g_strdup_printf("%d %d %d %d %s", shape.format, shape.width,
+                                           shape.height, film->options->scene, path ? path : "");
+    pthread_mutex_lock(&library->lock);
+    uint8_t *pixels = g_hash_table_lookup(library->stills, key);
+    if (pixels == NULL) {
+        pixels = paint_still(library, shape, film->options->scene, path);
+        g_hash_table_insert(library->stills, g_steal_pointer(&key), pixels);
+    }
+    pthread_mutex_unlock(&library->lock);
+    g_ptr_array_add(film->stills, pixels);
+}
+
+Film *film_new(FilmLibrary *library, const CameraOptions *options)
+{
+    Film *film = g_new(Film, 1);
+    *film = (Film){.library = library, .options = options, .stills = g_ptr_array_new()};
+    return film;
+}
+
+void film_free(Film *film)
+{
+    g_clear_pointer(&film->scene, scene_free);
+    g_ptr_array_unref(film->stills);
+    g_free(film);
+}
+
+static ImageShape shape_of(const StreamSetup *setup)
+{
+    ImageShape shape = {PIXEL_MONO8, setup->width, setup->height};
+    if (!pixel_format_from_code(setup->pixel_format, &shape.format)) {
+        /* Any other format gets grey bytes, enough to fill it. */
+        size_t height = (size_t)setup->height;
+        shape.width = (int)((stream_image_bytes(setup) + height - 1) / height);
+    }
+    return shape;
+}
+
+void film_prepare(Film *film, const StreamSetup *setup)
+{
+    const CameraOptions *options = film->options;
+    ImageShape shape = shape_of(setup);
+    if (shape.format == film->shape.format && shape.width == film->shape.width &&
+        shape.height == film->shape.height) {
+        return;
+    }
+    film->shape = shape;
+    g_clear_pointer(&film->scene, scene_free);
+    g_ptr_array_set_size(film->stills, 0);
+    for (guint i = 0; i < options->replay->len; i++) {
+        add_still(film, options->replay->pdata[i]);
+    }
+    if (options->replay->len == 0 && options->scene == SCENE_MOVING) {
+        film->scene = scene_new(shape, (double)options->index / film->library->n_cameras);
+    } else if (options->replay->len == 0) {
+        add_still(film, NULL);
+    }
+}
+
+int film_replay_index(const Film *film, int64_t frame)
+{
+    return (int)(frame % MAX(film->options->replay->len, 1));
+}
+
+const uint8_t *film_frame(Film *film, const StreamSetup *setup, int64_t frame, PtpTime time)
+{
+    film_prepare(film, setup);
+    return film->scene != NULL ? scene_at(film->scene, time)
+                               : film->stills->pdata[film_replay_index(film, frame)];
+}

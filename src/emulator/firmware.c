@@ -1,0 +1,346 @@
+#include "emulator/firmware.h"
+
+#include "base/error.h"
+#include "emulator/description.h"
+#include "emulator/factory.h"
+#include "emulator/pace.h"
+#include "gige/registers.h"
+#include "gige/request.h"
+
+#include <math.h>
+
+enum {
+    DEFAULT_QUEUE_DEPTH = 16,
+    EXPOSURE_STEP_US = 8,
+    MIN_HEARTBEAT_MS = 500,
+    MIN_PACKET_SIZE = 576,
+    MAX_PACKET_SIZE = 16384,
+    OWN_REGISTERS = 0x10000,
+    OWN_REGISTERS_BYTES = 0x1000,
+};
+
+#define FIRE_TEST_PACKET 0x80000000U
+
+struct Firmware {
+    const CameraOptions *options;
+    ModelClock *clock;
+    GBytes *served_xml;
+    RegisterMap *registers;
+    NodeMap *nodes;
+    RoleMap *roles;
+    FirmwareState state;
+    int queue_depth;
+    Pace timer;
+    const char *reported_ptp_state;
+    bool test_requested;
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Firmware, firmware_free)
+
+static void configure_clock(Firmware *firmware, HostTime now)
+{
+    const RoleMap *roles = firmware->roles;
+    bool has_mode = role_node(roles, ROLE_PTP_MODE) != NULL;
+    bool enabled = role_integer(roles, ROLE_PTP_ENABLE) != 0 ||
+                   (has_mode && !role_is(roles, ROLE_PTP_MODE, "Off"));
+    bool slave_only = ARV_IS_GC_BOOLEAN(role_node(roles, ROLE_PTP_SLAVE_ONLY))
+                          ? role_integer(roles, ROLE_PTP_SLAVE_ONLY) != 0
+                          : role_is(roles, ROLE_PTP_SLAVE_ONLY, "SlaveOnly");
+    model_clock_configure(firmware->clock, enabled,
+                          slave_only || role_is(roles, ROLE_PTP_MODE, "Slave"), now);
+
+    int64_t tick_hz = model_clock_tick_hz(firmware->clock);
+    register_map_set64(firmware->registers, REG_TICK_HZ_HIGH, (uint64_t)tick_hz);
+    role_report(firmware->roles, ROLE_TICK_HZ, tick_hz);
+}
+
+static StreamSetup read_stream_setup(const Firmware *firmware)
+{
+    const RoleMap *roles = firmware->roles;
+    return (StreamSetup){
+        .pixel_format = (uint32_t)role_integer(roles, ROLE_PIXEL_FORMAT),
+        .width = (int)role_integer(roles, ROLE_WIDTH),
+        .height = (int)role_integer(roles, ROLE_HEIGHT),
+        .offset_x = (int)role_integer(roles, ROLE_OFFSET_X),
+        .offset_y = (int)role_integer(roles, ROLE_OFFSET_Y),
+        .destination = {register_map_get(firmware->registers, REG_STREAM_DESTINATION)},
+        .port = (uint16_t)register_map_get(firmware->registers, REG_STREAM_PORT),
+        .packet_size = (uint16_t)register_map_get(firmware->registers, REG_STREAM_PACKET_SIZE),
+    };
+}
+
+/* Brings the state, and the reports that follow from it, up to date with the registers. */
+static void refresh(Firmware *firmware, HostTime now)
+{
+    RoleMap *roles = firmware->roles;
+    configure_clock(firmware, now);
+    uint32_t config = register_map_get(firmware->registers, REG_CONFIG);
+    uint32_t heartbeat_ms = register_map_get(firmware->registers, REG_HEARTBEAT_MS);
+    firmware->state = (FirmwareState){
+        .acquiring = firmware->state.acquiring,
+        .pace = pace_read(roles, firmware->clock, firmware->timer),
+        .stream = read_stream_setup(firmware),
+        .device_key = (uint32_t)role_integer(roles, ROLE_DEVICE_KEY),
+        .group_key = (uint32_t)role_integer(roles, ROLE_GROUP_KEY),
+        .group_mask = (uint32_t)role_integer(roles, ROLE_GROUP_MASK),
+        .unconditional = role_is(roles, ROLE_UNCONDITIONAL, "On"),
+        .status_2_0 = config & CONFIG_STATUS_2_0,
+        .pulse_sender = role_integer(roles, ROLE_PULSE_SENDER) != 0,
+        .pulse_lead_ns = role_integer(roles, ROLE_PULSE_LEAD_US) * NS_PER_US,
+        .heartbeat_ns = MAX(heartbeat_ms, MIN_HEARTBEAT_MS) * NS_PER_MS,
+    };
+    role_report(roles, ROLE_PAYLOAD_SIZE,
+                (int64_t)stream_payload_bytes(&firmware->state.stream, firmware->options->chunks));
+}
+
+static int64_t ticks_at(const Firmware *firmware, HostTime now)
+{
+    return (int64_t)model_clock_to_ticks(firmware->clock, model_clock_read(firmware->clock, now));
+}
+
+static void latch_time(Firmware *firmware, HostTime now)
+{
+    register_map_set64(firmware->registers, REG_TIMESTAMP_HIGH, (uint64_t)ticks_at(firmware, now));
+    role_report(firmware->roles, ROLE_LATCHED_TIME, ticks_at(firmware, now));
+}
+
+static void latch_ptp(Firmware *firmware, HostTime now)
+{
+    RoleMap *roles = firmware->roles;
+    const CameraOptions *options = firmware->options;
+    bool locked = model_clock_is_locked(firmware->clock, now);
+    /* A clock that follows nobody is its own parent. */
+    int64_t own_id = camera_options_clock_id(options);
+    role_report_word(roles, ROLE_PTP_LATCHED_STATE, model_clock_state(firmware->clock, now));
+    role_report_word(roles, ROLE_PTP_SERVO, locked ? "Locked" : "Unknown");
+    role_report(roles, ROLE_PTP_LATCHED_TIME, ticks_at(firmware, now));
+    role_report(roles, ROLE_PTP_OFFSET,
+                locked ? model_clock_reported_offset_ns(firmware->clock) : 0);
+    role_report(roles, ROLE_PTP_CLOCK_ID, own_id);
+    role_report(roles, ROLE_PTP_PARENT_ID, locked ? options->parent : own_id);
+    role_report(roles, ROLE_PTP_GRANDMASTER_ID, locked ? options->grandmaster : own_id);
+}
+
+static bool check_roles(const RoleMap *roles, GError **error)
+{
+    static const Role needed[] = {ROLE_WIDTH, ROLE_HEIGHT, ROLE_PIXEL_FORMAT, ROLE_START};
+    for (size_t i = 0; i < G_N_ELEMENTS(needed); i++) {
+        if (role_node(roles, needed[i]) == NULL) {
+            return fail_usage(error, "it has no feature %s, so it describes no camera",
+                              role_features(needed[i]));
+        }
+    }
+    return true;
+}
+
+static bool load_xml(Firmware *firmware, GError **error)
+{
+    const CameraOptions *options = firmware->options;
+    g_autoptr(GBytes) xml = description_load(options->xml, error);
+    if (xml == NULL) {
+        return false;
+    }
+    firmware->nodes = node_map_new(xml, firmware->registers, error);
+    if (firmware->nodes != NULL) {
+        firmware->roles = role_map_new(firmware->nodes);
+    }
+    if (firmware->nodes == NULL || !check_roles(firmware->roles, error)) {
+        g_prefix_error(error, "%s: ", options->xml);
+        return false;
+    }
+    firmware->served_xml = description_hide(xml, options->hide, error);
+    return firmware->served_xml != NULL;
+}
+
+Firmware *firmware_new(ModelClock *clock, Ipv4 netmask, uint16_t stream_port, GError **error)
+{
+    const CameraOptions *options = clock->options;
+    g_autoptr(Firmware) firmware = g_new(Firmware, 1);
+    *firmware = (Firmware){.options = options, .clock = clock, .registers = register_map_new()};
+    if (!load_xml(firmware, error)) {
+        return NULL;
+    }
+    factory_set_bootstrap(firmware->registers, firmware->nodes, options, netmask,
+                          g_bytes_get_size(firmware->served_xml));
+    register_map_set(firmware->registers, REG_STREAM_SOURCE_PORT, stream_port);
+    factory_set_features(firmware->nodes, options);
+    firmware->queue_depth =
+        options->queue == OPTION_WORD ? DEFAULT_QUEUE_DEPTH : (int)options->queue;
+    role_report(firmware->roles, ROLE_QUEUE_SIZE, firmware->queue_depth);
+    role_report(firmware->roles, ROLE_SENSOR_WIDTH, options->sensor_width);
+    role_report(firmware->roles, ROLE_SENSOR_HEIGHT, options->sensor_height);
+    role_map_seal(firmware->roles, firmware->registers);
+    refresh(firmware, clock->powered_on);
+    latch_ptp(firmware, clock->powered_on);
+    return g_steal_pointer(&firmware);
+}
+
+void firmware_free(Firmware *firmware)
+{
+    g_clear_pointer(&firmware->roles, role_map_free);
+    g_clear_pointer(&firmware->nodes, node_map_free);
+    g_clear_pointer(&firmware->served_xml, g_bytes_unref);
+    register_map_free(firmware->registers);
+    g_free(firmware);
+}
+
+const FirmwareState *firmware_state(const Firmware *firmware)
+{
+    return &firmware->state;
+}
+
+int firmware_queue_depth(const Firmware *firmware)
+{
+    return firmware->queue_depth;
+}
+
+static bool lies_in(RegisterSpan span, uint64_t start, uint64_t bytes)
+{
+    return span.address >= start && (uint64_t)span.address + span.bytes <= start + bytes;
+}
+
+static GvcpStatus check_address(const Firmware *firmware, RegisterSpan span)
+{
+    if (span.address % 4 != 0 || span.bytes % 4 != 0) {
+        return GVCP_BAD_ALIGNMENT;
+    }
+    /* A vendor's XML computes many addresses, so any may be real. */
+    bool exists = firmware->options->xml != NULL || lies_in(span, 0, BOOTSTRAP_BYTES) ||
+                  lies_in(span, OWN_REGISTERS, OWN_REGISTERS_BYTES);
+    return exists ? GVCP_SUCCESS : GVCP_INVALID_ADDRESS;
+}
+
+GvcpStatus firmware_read(Firmware *firmware, RegisterSpan span, uint8_t *data, HostTime now)
+{
+    size_t xml_bytes = 0;
+    const uint8_t *xml = g_bytes_get_data(firmware->served_xml, &xml_bytes);
+    if (span.address - XML_ADDRESS < xml_bytes) {
+        size_t offset = span.address - XML_ADDRESS;
+        memset(data, 0, span.bytes);
+        memcpy(data, xml + offset, MIN(span.bytes, xml_bytes - offset));
+        return GVCP_SUCCESS;
+    }
+    GvcpStatus status = check_address(firmware, span);
+    if (status != GVCP_SUCCESS) {
+        return status;
+    }
+    if (register_map_has(firmware->registers, span, ACCESS_WRITE_ONLY)) {
+        return GVCP_ACCESS_DENIED;
+    }
+    const char *ptp_state = model_clock_state(firmware->clock, now);
+    if (g_strcmp0(ptp_state, firmware->reported_ptp_state) != 0) {
+        role_report_word(firmware->roles, ROLE_PTP_STATE, ptp_state);
+        firmware->reported_ptp_state = ptp_state;
+    }
+    register_map_read(firmware->registers, span, data);
+    return GVCP_SUCCESS;
+}
+
+static bool execute(Firmware *firmware, RegisterSpan span, const uint8_t *data, HostTime now)
+{
+    bool latch = span.address == REG_TIMESTAMP_CONTROL && load_be32(data) == TIMESTAMP_LATCH;
+    Role command = latch ? ROLE_LATCH_TIME : role_map_command(firmware->roles, span, data);
+    switch (command) {
+    case ROLE_START:
+    case ROLE_STOP:
+        firmware->state.acquiring = command == ROLE_START;
+        return true;
+    case ROLE_LATCH_TIME:
+        latch_time(firmware, now);
+        return true;
+    case ROLE_LATCH_PTP:
+        latch_ptp(firmware, now);
+        return true;
+    case ROLE_TIMER_UPDATE:
+        firmware->timer = pace_read_timer(firmware->roles, firmware->clock);
+        refresh(firmware, now);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool is_automatic(const RoleMap *roles, Role role)
+{
+    return role_node(roles, role) != NULL && !role_is(roles, role, "Off");
+}
+
+static bool is_locked(const Firmware *firmware, Role role)
+{
+    if (role <= ROLE_PIXEL_FORMAT) {
+        return firmware->state.acquiring || role_integer(firmware->roles, ROLE_PARAMS_LOCKED) != 0;
+    }
+    return (role == ROLE_EXPOSURE_US && is_automatic(firmware->roles, ROLE_EXPOSURE_AUTO)) ||
+           (role == ROLE_GAIN && is_automatic(firmware->roles, ROLE_GAIN_AUTO));
+}
+
+/* Judges a write that has been made. */
+static GvcpStatus check_settings(const Firmware *firmware, RegisterSpan span)
+{
+    uint32_t packet_size = register_map_get(firmware->registers, REG_STREAM_PACKET_SIZE) & 0xffff;
+    if (packet_size < MIN_PACKET_SIZE || packet_size > MAX_PACKET_SIZE) {
+        return GVCP_INVALID_PARAMETER;
+    }
+    guint cursor = 0;
+    const RoleSetting *setting = NULL;
+    while ((setting = role_map_next_setting(firmware->roles, span, &cursor)) != NULL) {
+        if (is_locked(firmware, setting->role)) {
+            return GVCP_ACCESS_DENIED;
+        }
+        if (!node_is_valid(setting->node)) {
+            return GVCP_INVALID_PARAMETER;
+        }
+    }
+    return GVCP_SUCCESS;
+}
+
+/* What a camera changes by itself after a write. */
+static void settle(Firmware *firmware)
+{
+    ArvGcNode *exposure = role_node(firmware->roles, ROLE_EXPOSURE_US);
+    double n_steps = MAX(1, round(node_number(exposure) / EXPOSURE_STEP_US));
+    node_set_number(exposure, n_steps * EXPOSURE_STEP_US);
+
+    uint32_t packet_size = register_map_get(firmware->registers, REG_STREAM_PACKET_SIZE);
+    firmware->test_requested = firmware->test_requested || (packet_size & FIRE_TEST_PACKET);
+    register_map_set(firmware->registers, REG_STREAM_PACKET_SIZE, packet_size & ~FIRE_TEST_PACKET);
+}
+
+GvcpStatus firmware_write(Firmware *firmware, RegisterSpan span, const uint8_t *data, HostTime now)
+{
+    g_assert(span.bytes > 0 && span.bytes <= GVCP_MAX_BODY_BYTES);
+    GvcpStatus status = check_address(firmware, span);
+    if (status != GVCP_SUCCESS || execute(firmware, span, data, now)) {
+        return status;
+    }
+    if (register_map_has(firmware->registers, span, ACCESS_READ_ONLY)) {
+        return GVCP_WRITE_PROTECT;
+    }
+    uint8_t before[GVCP_MAX_BODY_BYTES];
+    register_map_read(firmware->registers, span, before);
+    register_map_write(firmware->registers, span, data);
+    status = check_settings(firmware, span);
+    if (status != GVCP_SUCCESS) {
+        register_map_write(firmware->registers, span, before);
+        return status;
+    }
+    settle(firmware);
+    refresh(firmware, now);
+    return GVCP_SUCCESS;
+}
+
+bool firmware_take_test_request(Firmware *firmware)
+{
+    bool requested = firmware->test_requested;
+    firmware->test_requested = false;
+    return requested;
+}
+
+void firmware_release(Firmware *firmware, HostTime now)
+{
+    firmware->state.acquiring = false;
+    register_map_set(firmware->registers, REG_PRIVILEGE, 0);
+    register_map_set(firmware->registers, REG_STREAM_PORT, 0);
+    role_report(firmware->roles, ROLE_PARAMS_LOCKED, 0);
+    refresh(firmware, now);
+}

@@ -1,0 +1,157 @@
+#include "emulator/launch.h"
+
+#include "base/error.h"
+#include "emulator/private_network.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+/* The child's exit status for bad usage. */
+enum { STATUS_USAGE = 2 };
+
+struct EmulatorProcess {
+    GPid pid;       /* 0 once it has ended */
+    FILE *messages; /* its stderr */
+    GString *error; /* its error lines */
+};
+
+typedef struct {
+    pid_t parent;
+    Fd network; /* or -1 */
+} ChildSetup;
+
+/* Between fork and exec. */
+static void set_up_child(void *data)
+{
+    const ChildSetup *setup = data;
+    /* Out of the terminal's group, the cameras outlast Ctrl-C and the take can end cleanly. */
+    if (setpgid(0, 0) != 0 || (setup->network >= 0 && setns(setup->network, CLONE_NEWNET) != 0) ||
+        prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != setup->parent) {
+        _exit(1);
+    }
+}
+
+static GStrv child_arguments(const Rig *rig, char *const *settings)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_autofree char *path = g_canonicalize_filename(rig->path, NULL);
+    /* With --json, all that we need from it comes on stderr. */
+    g_strv_builder_add_many(words, "/proc/self/exe", "rigrec", "emulate", path, "--json", NULL);
+    for (char *const *setting = settings; setting != NULL && *setting != NULL; setting++) {
+        g_strv_builder_add_many(words, "--set", *setting, NULL);
+    }
+    return g_strv_builder_end(words);
+}
+
+static bool spawn(EmulatorProcess *process, char **arguments, Fd network, GError **error)
+{
+    ChildSetup setup = {getpid(), network};
+    Fd messages = -1;
+    g_autoptr(GError) cause = NULL;
+    if (!g_spawn_async_with_pipes(NULL, arguments, NULL,
+                                  G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO |
+                                      G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_CLOEXEC_PIPES,
+                                  set_up_child, &setup, &process->pid, NULL, NULL, &messages,
+                                  &cause)) {
+        return fail(error, "cannot start the emulator: %s", cause->message);
+    }
+    process->messages = fdopen(messages, "r");
+    return true;
+}
+
+/* Passes on the child's messages and keeps its errors. False if it ends without being ready. */
+static bool read_until_ready(EmulatorProcess *process)
+{
+    static const char label[] = "error: ";
+    g_autofree char *line = NULL;
+    size_t room = 0;
+    while (getline(&line, &room, process->messages) > 0) {
+        if (g_str_has_prefix(line, "ready")) {
+            return true;
+        }
+        if (g_str_has_prefix(line, label)) {
+            g_string_append(process->error, line + strlen(label));
+        } else {
+            g_message("emulator: %s", g_strchomp(line));
+        }
+    }
+    return false;
+}
+
+/* Waits for the child's end. */
+static bool reap(EmulatorProcess *process, GError **error)
+{
+    int status = 0;
+    while (waitpid(process->pid, &status, 0) < 0 && errno == EINTR) {
+    }
+    process->pid = 0;
+    if (process->error->len > 0) {
+        bool usage = WIFEXITED(status) && WEXITSTATUS(status) == STATUS_USAGE;
+        error_set(error, usage ? RIGREC_ERROR_USAGE : RIGREC_ERROR_FAILED, "%s",
+                  g_strchomp(process->error->str));
+        return false;
+    }
+    g_autoptr(GError) cause = NULL;
+    return g_spawn_check_wait_status(status, &cause) ||
+           fail(error, "the emulator failed: %s", cause->message);
+}
+
+static bool open_network(const Rig *rig, Fd *network, GError **error)
+{
+    int n_loopback = 0;
+    for (int i = 0; i < rig->n_cameras; i++) {
+        n_loopback += ipv4_is_loopback(rig->cameras[i].address);
+    }
+    for (int i = 0; i < rig->n_links; i++) {
+        n_loopback += ipv4_is_loopback(rig->links[i].host_address);
+    }
+    if (n_loopback == rig->n_cameras + rig->n_links) {
+        return true;
+    }
+    if (n_loopback > 0) {
+        return fail_usage(error, "%s: --emulate needs all addresses to be 127.x.x.x, or none",
+                          rig->path);
+    }
+    *network = private_network_enter(rig, error);
+    return *network >= 0;
+}
+
+EmulatorProcess *emulator_launch(const Rig *rig, char *const *settings, GError **error)
+{
+    g_autoptr(EmulatorProcess) process = g_new0(EmulatorProcess, 1);
+    process->error = g_string_new(NULL);
+    g_auto(GStrv) arguments = child_arguments(rig, settings);
+    g_auto(Fd) network = -1;
+    if (!open_network(rig, &network, error) || !spawn(process, arguments, network, error)) {
+        return NULL;
+    }
+    if (read_until_ready(process)) {
+        return g_steal_pointer(&process);
+    }
+    if (reap(process, error)) {
+        error_set(error, RIGREC_ERROR_FAILED, "the emulator ended before it was ready");
+    }
+    return NULL;
+}
+
+void emulator_process_free(EmulatorProcess *process)
+{
+    if (process->pid != 0) {
+        kill(process->pid, SIGTERM);
+        kill(process->pid, SIGCONT);
+        read_until_ready(process);
+        g_autoptr(GError) error = NULL;
+        if (!reap(process, &error)) {
+            g_warning("%s", error->message);
+        }
+    }
+    if (process->messages != NULL) {
+        (void)fclose(process->messages);
+    }
+    g_string_free(process->error, TRUE);
+    g_free(process);
+}

@@ -1,0 +1,31 @@
+/* What a camera streams, and where to. */
+#pragma once
+
+#include "base/bytes.h"
+#include "emulator/options.h"
+
+/* The image chunk's ID and length, then a timestamp with its own. */
+enum { CHUNK_TAIL_BYTES = 24 };
+
+typedef struct {
+    uint32_t pixel_format; /* PFNC */
+    int width;
+    int height;
+    int offset_x;
+    int offset_y;
+    Ipv4 destination;
+    uint16_t port; /* 0 while the stream is closed */
+    int packet_size;
+} StreamSetup;
+
+static inline size_t stream_image_bytes(const StreamSetup *setup)
+{
+    size_t bits_per_pixel = setup->pixel_format >> 16 & 0xff;
+    return (size_t)setup->width * (size_t)setup->height * bits_per_pixel / 8;
+}
+
+static inline size_t stream_payload_bytes(const StreamSetup *setup, ChunkKind chunks)
+{
+    size_t bytes = stream_image_bytes(setup);
+    return chunks == CHUNKS_OFF ? bytes : round_up(bytes, 4) + CHUNK_TAIL_BYTES;
+}

@@ -1,0 +1,75 @@
+#include "emulator/stream_worker.h"
+
+#include "base/queue.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum { JOBS_PER_CAMERA = 256 };
+
+struct StreamWorker {
+    pthread_t thread;
+    Queue *jobs;
+    int capacity;
+    atomic_int n_jobs;
+    atomic_bool stopping;
+};
+
+static void run_job(const StreamJob *job)
+{
+    switch (job->kind) {
+    case JOB_PREPARE:
+        streamer_prepare(job->streamer, &job->setup);
+        break;
+    case JOB_SEND:
+        streamer_send(job->streamer, &job->setup, &job->exposure);
+        break;
+    case JOB_RESEND:
+        streamer_resend(job->streamer, &job->setup, job->resend);
+        break;
+    }
+}
+
+static void *work(void *data)
+{
+    StreamWorker *worker = data;
+    pthread_setname_np(pthread_self(), "emu-stream");
+    for (StreamJob *job = NULL; (job = queue_pop(worker->jobs)) != NULL; g_free(job)) {
+        if (!worker->stopping) {
+            run_job(job);
+        }
+        worker->n_jobs--;
+    }
+    return NULL;
+}
+
+StreamWorker *stream_worker_new(int n_cameras)
+{
+    StreamWorker *worker = g_new0(StreamWorker, 1);
+    worker->capacity = n_cameras * JOBS_PER_CAMERA;
+    worker->jobs = queue_new((size_t)worker->capacity);
+    if (pthread_create(&worker->thread, NULL, work, worker) != 0) {
+        g_error("cannot start a thread");
+    }
+    return worker;
+}
+
+void stream_worker_free(StreamWorker *worker)
+{
+    worker->stopping = true;
+    queue_close(worker->jobs);
+    pthread_join(worker->thread, NULL);
+    queue_free(worker->jobs);
+    g_free(worker);
+}
+
+bool stream_worker_offer(StreamWorker *worker, const StreamJob *job)
+{
+    /* A storm of resend requests leaves room for frames. */
+    if (worker->n_jobs >= (job->kind == JOB_RESEND ? worker->capacity / 2 : worker->capacity)) {
+        return false;
+    }
+    worker->n_jobs++;
+    queue_push(worker->jobs, g_memdup2(job, sizeof *job));
+    return true;
+}

@@ -1,0 +1,25 @@
+/* One camera's stream: turns exposures into GVSP packets, loses some on purpose, and resends. One
+ * thread at a time may call. */
+#pragma once
+
+#include "emulator/film.h"
+#include "emulator/truth.h"
+#include "gige/request.h"
+
+typedef struct Streamer Streamer;
+
+typedef struct {
+    int64_t frames;
+    int64_t resend_requests;
+    int64_t resent_packets;
+} StreamCounts;
+
+/* Borrows the socket, and the log, which may be NULL. */
+Streamer *streamer_new(const CameraOptions *options, int socket, FilmLibrary *library,
+                       TruthLog *log);
+void streamer_free(Streamer *streamer);
+
+void streamer_prepare(Streamer *streamer, const StreamSetup *setup);
+void streamer_send(Streamer *streamer, const StreamSetup *setup, const Exposure *exposure);
+void streamer_resend(Streamer *streamer, const StreamSetup *setup, GvcpResend request);
+StreamCounts streamer_counts(const Streamer *streamer);

@@ -1,0 +1,102 @@
+"""Aravis as a client of the emulator, with its range and access checks on."""
+
+import contextlib
+import ctypes
+from ctypes import POINTER, byref, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint64, c_void_p
+from typing import NamedTuple
+
+# Its dependencies, GObject and GIO, are found through it too.
+library = ctypes.CDLL("libaravis-0.8.so.0")
+KINDS = {"integer": c_int64, "float": c_double, "boolean": c_int, "string": c_char_p}
+KIND_OF = {int: "integer", float: "float", bool: "boolean", str: "string"}
+POLICY_ENABLE = 1
+
+
+class Refused(Exception):
+    pass
+
+
+class GError(ctypes.Structure):
+    _fields_ = (("domain", c_int), ("code", c_int), ("message", c_char_p))
+
+
+class Pointer(c_void_p):
+    """ctypes would turn a plain c_void_p into an int, and cut it short when passing it on."""
+
+
+class Frame(NamedTuple):
+    whole: bool
+    block_id: int
+    timestamp_ns: int
+    data: bytes
+
+
+def call(name, *args, returns=Pointer):
+    function = library[name]
+    function.restype = returns
+    return function(*(arg.encode() if isinstance(arg, str) else arg for arg in args))
+
+
+def checked(name, *args, returns=Pointer):
+    error = POINTER(GError)()
+    result = call(name, *args, byref(error), returns=returns)
+    if error:
+        raise Refused(error.contents.message.decode())
+    return result
+
+
+class Camera(contextlib.ExitStack):
+    def __init__(self, address="127.0.10.1", host="127.0.0.1", checks=True):
+        super().__init__()
+        ends = [call("g_inet_address_new_from_string", text) for text in (host, address)]
+        self.device = checked("arv_gv_device_new", *ends)
+        self.callback(call, "g_object_unref", self.device)
+        if checks:
+            call("arv_device_set_range_check_policy", self.device, POLICY_ENABLE)
+            call("arv_device_set_access_check_policy", self.device, POLICY_ENABLE)
+
+    def has(self, feature):
+        return bool(checked("arv_device_is_feature_available", self.device, feature, returns=c_int))
+
+    def get(self, feature, python_type=int):
+        kind = KIND_OF[python_type]
+        name = f"arv_device_get_{kind}_feature_value"
+        value = checked(name, self.device, feature, returns=KINDS[kind])
+        return value.decode() if python_type is str else python_type(value)
+
+    def set(self, **features):
+        for feature, value in features.items():
+            kind = KIND_OF[type(value)]
+            raw = value if kind == "string" else KINDS[kind](value)
+            checked(f"arv_device_set_{kind}_feature_value", self.device, feature, raw)
+
+    def execute(self, feature):
+        checked("arv_device_execute_command", self.device, feature)
+
+    def open_stream(self, buffers=64):
+        never_adjust, no_packet_socket = 0, 1
+        call("arv_gv_device_set_packet_size_adjustment", self.device, never_adjust)
+        call("arv_gv_device_set_stream_options", self.device, no_packet_socket)
+        self.stream = checked("arv_device_create_stream", self.device, None, None)
+        self.callback(call, "g_object_unref", self.stream)
+        patient = ("frame-retention", 2_000_000, "packet-request-ratio", c_double(2))
+        call("g_object_set", self.stream, *patient, None)
+        size = c_size_t(self.get("PayloadSize"))
+        for _ in range(buffers):
+            call("arv_stream_push_buffer", self.stream, call("arv_buffer_new", size, None))
+
+    def frame(self, timeout_s=10):
+        timeout_us = c_uint64(int(timeout_s * 1e6))
+        buffer = call("arv_stream_timeout_pop_buffer", self.stream, timeout_us)
+        if not buffer:
+            return None
+        size = c_size_t()
+        data = call("arv_buffer_get_data", buffer, byref(size))
+        frame = Frame(
+            call("arv_buffer_get_status", buffer, returns=c_int) == 0,
+            call("arv_buffer_get_frame_id", buffer, returns=c_uint64),
+            call("arv_buffer_get_timestamp", buffer, returns=c_uint64),
+            ctypes.string_at(data, size.value),
+        )
+        call("arv_stream_push_buffer", self.stream, buffer)
+        return frame

@@ -1,0 +1,44 @@
+"""What the emulator says really happened: in each frame's first bytes, and in its log."""
+
+import csv
+import struct
+import zlib
+from typing import NamedTuple
+
+TRUTH_BYTES = 20
+
+
+class Truth(NamedTuple):
+    exposure_ns: int
+    frame: int
+    camera: int
+    replay: int
+
+
+class Row(NamedTuple):
+    camera: str
+    action_ns: int
+    exposure_ns: int
+    timestamp_ns: int
+    block_id: int
+    crc32: int
+
+
+def decode(pixels):
+    """`pixels` is any buffer that starts with the frame's bytes as they were sent."""
+    head = bytes(memoryview(pixels).cast("B")[:TRUTH_BYTES])
+    *fields, check = struct.unpack("<qIHHI", head)
+    assert check == zlib.crc32(head[:-4]), "the frame does not start with the emulator's truth"
+    return Truth(*fields)
+
+
+def read_log(*paths):
+    """Each camera's rows, in the order in which its frames were sent."""
+    cameras = {}
+    for path in paths:
+        with open(path, newline="") as file:
+            for line in csv.DictReader(file):
+                name = line.pop("camera")
+                row = Row(name, **{column: int(text) for column, text in line.items()})
+                cameras.setdefault(name, []).append(row)
+    return cameras
