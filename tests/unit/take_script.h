@@ -28,7 +28,7 @@ enum { SCRIPT_MAX_CAMERAS = 256, SCRIPT_MAX_OPEN_SETS = 8, SCRIPT_MAX_FRAME_BYTE
 enum { SCRIPT_STALE_BYTE = 0xee };
 
 typedef struct {
-    const char *dir;
+    char *dir;
     Manifest *manifest;
     TakeWriter *writer;
     FramePool *pool;
@@ -57,7 +57,7 @@ static inline uint8_t script_pixel(int camera, int64_t set, size_t at)
 static inline Script *script_new(const char *dir)
 {
     Script *script = g_new0(Script, 1);
-    script->dir = dir;
+    script->dir = g_strdup(dir);
     script->manifest = manifest_new(SCRIPT_MAX_CAMERAS);
     script->manifest->n_cameras = 0;
     script->pool = frame_pool_new(1, SCRIPT_MAX_FRAME_BYTES, -1, NULL);
@@ -75,6 +75,7 @@ static inline void script_free(Script *script)
     g_clear_error(&script->finish_error);
     manifest_free(script->manifest);
     frame_pool_free(script->pool);
+    g_free(script->dir);
     g_free(script);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Script, script_free)

@@ -10,8 +10,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <pthread.h>
-#include <stdatomic.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 
 #define ONE_CAMERA "camera left Mono8 100 50 0\nstart raw 100\n"
@@ -78,10 +79,12 @@ static void set_fault(bool *fault, bool on)
     pthread_mutex_unlock(&disk.lock);
 }
 
-/* g_test_init gives each test a cache folder of its own, and removes it. */
+static char *scratch_dir;
+
 static Script *run_script(const char *text)
 {
-    Script *script = script_new(g_get_user_cache_dir());
+    g_autofree char *dir = g_build_filename(scratch_dir, g_test_get_path(), NULL);
+    Script *script = script_new(dir);
     script_run(script, text);
     return script;
 }
@@ -157,9 +160,10 @@ static void test_failed_sync_is_never_forgotten(void)
 
 static void test_existing_take_is_left_alone(void)
 {
-    g_assert_true(take_path_is_free(g_get_user_cache_dir(), NULL));
-    g_assert_false(g_file_test(g_get_user_cache_dir(), G_FILE_TEST_EXISTS));
-    g_autoptr(Script) script = run_script(ONE_CAMERA SET(0) "finish");
+    g_autoptr(Script) script = run_script("");
+    g_assert_true(take_path_is_free(script->dir, NULL));
+    g_assert_false(g_file_test(script->dir, G_FILE_TEST_EXISTS));
+    script_run(script, ONE_CAMERA SET(0) "finish");
     g_autoptr(GError) error = NULL;
     g_assert_null(take_writer_new(script->dir, script->manifest, &error));
     g_assert_nonnull(strstr(error->message, "never overwritten"));
@@ -251,12 +255,19 @@ static int write_take(const char *dir, const char *script_file)
     return script->finish_error != NULL;
 }
 
+static int remove_file(const char *path, const struct stat *facts G_GNUC_UNUSED,
+                       int kind G_GNUC_UNUSED, struct FTW *walk G_GNUC_UNUSED)
+{
+    return remove(path);
+}
+
 int main(int argc, char **argv)
 {
     if (argc == 4 && g_str_equal(argv[1], "write")) {
         return write_take(argv[2], argv[3]);
     }
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
+    scratch_dir = g_dir_make_tmp("rigrec-take-XXXXXX", NULL);
     g_test_add_func("/take/frame-is-one-write", test_frame_is_one_write_from_its_slot);
     g_test_add_func("/take/index-follows-frames", test_index_follows_its_frames_to_the_disk);
     g_test_add_func("/take/direct-refused", test_refused_direct_write_is_buffered);
@@ -266,5 +277,9 @@ int main(int argc, char **argv)
     g_test_add_func("/take/names", test_name_cannot_leave_the_take);
     g_test_add_func("/take/any-order", test_sets_are_read_in_any_order);
     g_test_add_func("/take/pictures", test_pictures_come_from_a_growing_segment);
-    return g_test_run();
+    int status = g_test_run();
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): every thread has ended
+    nftw(scratch_dir, remove_file, 8, FTW_DEPTH | FTW_PHYS);
+    g_free(scratch_dir);
+    return status;
 }
