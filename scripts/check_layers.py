@@ -15,9 +15,8 @@ LAYERS = [
     "rig sync debayer image kernels",
     "camera trigger ptp gpu store",
     "receive convert",
-    "export emulator bench",
-    "record",
-    "calibrate",
+    "capture export emulator bench",
+    "record calibrate",
     "cli",
 ]
 LAYER_OF = {folder: number for number, layer in enumerate(LAYERS) for folder in layer.split()}

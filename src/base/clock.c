@@ -1,7 +1,6 @@
 #include "base/clock.h"
 
 #include <errno.h>
-#include <time.h>
 
 int64_t clock_read_ns(int clock_id)
 {
@@ -22,7 +21,7 @@ int64_t utc_now_ns(void)
 
 void mono_sleep_until(MonoTime time)
 {
-    struct timespec until = {.tv_sec = time.ns / NS_PER_S, .tv_nsec = time.ns % NS_PER_S};
+    struct timespec until = timespec_from_ns(time.ns);
     while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR) {
     }
 }

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #define NS_PER_US INT64_C(1000)
 #define NS_PER_MS INT64_C(1000000)
@@ -53,6 +54,28 @@ static inline double ns_to_s(int64_t ns)
 static inline MonoTime mono_after(MonoTime time, int64_t ns)
 {
     return (MonoTime){time.ns + ns};
+}
+
+/* Far beyond any real time (the year 2116), yet safe to add to and subtract from. */
+#define PTP_TIME_MAX_NS (INT64_MAX / 2)
+
+/* A camera that reports no tick rate is taken to count PTP's own nanoseconds. */
+static inline PtpTime ptp_from_ticks(uint64_t ticks, uint64_t tick_hz)
+{
+    unsigned __int128 ns = tick_hz == 0 ? ticks : (unsigned __int128)ticks * NS_PER_S / tick_hz;
+    return (PtpTime){ns < PTP_TIME_MAX_NS ? (int64_t)ns : PTP_TIME_MAX_NS};
+}
+
+/* Rounds up, which makes it the exact inverse of ptp_from_ticks up to 1 GHz. */
+static inline uint64_t ptp_to_ticks(PtpTime time, uint64_t tick_hz)
+{
+    return tick_hz == 0 ? (uint64_t)time.ns
+                        : (uint64_t)(((__int128)time.ns * tick_hz + NS_PER_S - 1) / NS_PER_S);
+}
+
+static inline struct timespec timespec_from_ns(int64_t ns)
+{
+    return (struct timespec){.tv_sec = ns / NS_PER_S, .tv_nsec = ns % NS_PER_S};
 }
 
 MonoTime mono_now(void);

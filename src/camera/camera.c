@@ -1,0 +1,178 @@
+/* Opening, starting and releasing a camera. */
+#include "camera/camera_private.h"
+
+#include "base/error.h"
+#include "gige/registers.h"
+
+#define CONTROL_RETRY_NS (200 * NS_PER_MS)
+#define LONGEST_CONTROL_WAIT_NS (30 * NS_PER_S)
+
+static GInetAddress *inet_address(Ipv4 address)
+{
+    return g_inet_address_new_from_string(ipv4_format(address).text);
+}
+
+static bool connect_device(Camera *camera, GError **error)
+{
+    const RigLink *link = &camera->rig->links[camera->config->link];
+    g_autoptr(GInetAddress) host = inet_address(link->host_address);
+    g_autoptr(GInetAddress) address = inet_address(camera->config->address);
+    g_autoptr(GError) cause = NULL;
+    camera->genicam.device = arv_gv_device_new(host, address, &cause);
+    if (camera->genicam.device != NULL) {
+        return true;
+    }
+    if (g_error_matches(cause, ARV_DEVICE_ERROR, ARV_DEVICE_ERROR_TIMEOUT)) {
+        return fail(error, "no answer from %s on %s; check its power, its cable and its address",
+                    ipv4_format(camera->config->address).text, link->interface);
+    }
+    return fail(error, "cannot open %s on %s: %s", ipv4_format(camera->config->address).text,
+                link->interface, cause->message);
+}
+
+/* Aravis opens a camera that another program controls without a word. If that program has died,
+ * the camera lets go when its heartbeat runs out. */
+static bool gain_control(Camera *camera, GError **error)
+{
+    ArvGvDevice *device = ARV_GV_DEVICE(camera->genicam.device);
+    if (arv_gv_device_is_controller(device)) {
+        return true;
+    }
+    uint32_t heartbeat_ms = 0;
+    camera_read_register(camera, REG_HEARTBEAT_MS, &heartbeat_ms);
+    int64_t wait_ns = MIN(MAX(heartbeat_ms, 3000) * NS_PER_MS + NS_PER_S, LONGEST_CONTROL_WAIT_NS);
+    g_message("camera '%s': another program holds control; waiting %.0f s for its heartbeat to end",
+              camera->config->name, ns_to_s(wait_ns));
+    for (MonoTime end = mono_after(mono_now(), wait_ns); mono_now().ns < end.ns;) {
+        mono_sleep_until(mono_after(mono_now(), CONTROL_RETRY_NS));
+        if (arv_gv_device_take_control(device, NULL)) {
+            return true;
+        }
+    }
+    return fail(error, "another program controls it; close that program");
+}
+
+static void read_identity(Camera *camera)
+{
+    static const struct {
+        const char *member;
+        uint32_t address;
+        uint32_t bytes;
+    } texts[] = {{"vendor", REG_VENDOR_NAME, 32},
+                 {"model", REG_MODEL_NAME, 32},
+                 {"version", REG_DEVICE_VERSION, 32},
+                 {"serial", REG_SERIAL_NUMBER, 16}};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        char raw[33] = {0};
+        arv_device_read_memory(camera->genicam.device, texts[i].address, texts[i].bytes, raw, NULL);
+        g_autofree char *text = g_utf8_make_valid(raw, -1);
+        json_object_set_string_member(camera->identity, texts[i].member, text);
+    }
+    uint32_t high = 0;
+    uint32_t low = 0;
+    camera_read_register(camera, REG_MAC_HIGH, &high);
+    camera_read_register(camera, REG_MAC_LOW, &low);
+    g_autofree char *mac =
+        g_strdup_printf("%02x:%02x:%02x:%02x:%02x:%02x", high >> 8 & 0xff, high & 0xff, low >> 24,
+                        low >> 16 & 0xff, low >> 8 & 0xff, low & 0xff);
+    json_object_set_string_member(camera->identity, "mac", mac);
+    json_object_set_string_member(camera->identity, "address",
+                                  ipv4_format(camera->config->address).text);
+}
+
+Camera *camera_open(const Rig *rig, int index, const ProfileSet *profiles, GError **error)
+{
+    g_autoptr(Camera) camera = g_new0(Camera, 1);
+    camera->rig = rig;
+    camera->config = &rig->cameras[index];
+    camera->genicam.log = json_array_new();
+    camera->variables = variables_new();
+    camera->identity = json_object_new();
+    g_mutex_init(&camera->lock);
+    if (!connect_device(camera, error) || !gain_control(camera, error)) {
+        return NULL;
+    }
+    read_identity(camera);
+    camera->profile = camera->config->profile != NULL
+                          ? profile_set_find(profiles, camera->config->profile, error)
+                          : profile_set_choose(profiles, &camera->genicam);
+    return camera->profile != NULL ? g_steal_pointer(&camera) : NULL;
+}
+
+void camera_free(Camera *camera)
+{
+    camera_stop(camera);
+    g_clear_object(&camera->genicam.device);
+    json_array_unref(camera->genicam.log);
+    json_object_unref(camera->identity);
+    g_hash_table_unref(camera->variables);
+    g_mutex_clear(&camera->lock);
+    g_free(camera);
+}
+
+/* Many cameras refuse to start, or to change size afterwards, by this flag. Aravis leaves it. */
+static void lock_transport(Camera *camera, bool locked)
+{
+    arv_device_set_integer_feature_value(camera->genicam.device, "TLParamsLocked", locked, NULL);
+}
+
+bool camera_start(Camera *camera, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
+    lock_transport(camera, true);
+    camera->streaming = true;
+    if (!genicam_execute(&camera->genicam, "AcquisitionStart", error)) {
+        g_prefix_error(error, "it does not start: ");
+        return false;
+    }
+    return true;
+}
+
+void camera_stop(Camera *camera)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
+    if (camera->streaming && !camera->silent &&
+        genicam_execute(&camera->genicam, "AcquisitionStop", NULL)) {
+        lock_transport(camera, false);
+    }
+    camera->streaming = false;
+}
+
+CameraFacts camera_facts(Camera *camera)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
+    return camera->facts;
+}
+
+JsonObject *camera_describe(Camera *camera)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
+    const CameraFacts *facts = &camera->facts;
+    JsonArray *settings = json_array_new();
+    for (guint i = 0; i < json_array_get_length(camera->genicam.log); i++) {
+        json_array_add_element(settings, json_array_dup_element(camera->genicam.log, i));
+    }
+    JsonObject *details = json_object_new();
+    json_object_set_object_member(details, "identity", json_object_ref(camera->identity));
+    json_object_set_string_member(details, "profile", profile_name(camera->profile));
+    json_object_set_string_member(details, "pixel_format",
+                                  pixel_format_info(facts->shape.format)->name);
+    json_object_set_double_member(details, "exposure_us", facts->exposure_us);
+    json_object_set_int_member(details, "payload_bytes", (gint64)facts->payload_bytes);
+    json_object_set_int_member(details, "packet_size", facts->packet_size);
+    json_object_set_int_member(details, "tick_hz", (gint64)facts->tick_hz);
+    json_object_set_int_member(details, "action_queue", facts->action_queue);
+    json_object_set_array_member(details, "settings", settings);
+    return details;
+}
+
+ArvDevice *camera_lock(Camera *camera)
+{
+    g_mutex_lock(&camera->lock);
+    return camera->genicam.device;
+}
+
+void camera_unlock(Camera *camera)
+{
+    g_mutex_unlock(&camera->lock);
+}

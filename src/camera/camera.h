@@ -1,0 +1,49 @@
+/* One camera under our control, through Aravis. Any thread may call; calls take turns. */
+#pragma once
+
+#include "camera/profile.h"
+#include "rig/rig.h"
+#include "sync/clock_verdict.h"
+
+typedef struct Camera Camera;
+
+/* As read back from the camera. */
+typedef struct {
+    ImageShape shape;
+    size_t payload_bytes; /* more than the image when chunk data is on */
+    int packet_size;
+    bool resends;
+    double exposure_us;          /* 0 is unknown */
+    int64_t timestamp_offset_ns; /* from the rig file, or else the profile */
+    int action_queue;            /* 0 is unknown */
+    Rate paced_rate;             /* in ptp mode */
+    /* It can change when PTP starts, so every look at the clock renews it. 0 is unreported. */
+    uint64_t tick_hz;
+} CameraFacts;
+
+/* Opens by address, with no discovery, and takes control. Borrows the rig and the profiles. The
+ * link's host address must have been checked: Aravis crashes on one that this host lacks. */
+Camera *camera_open(const Rig *rig, int index, const ProfileSet *profiles, GError **error);
+/* Stops the camera and gives up control. */
+void camera_free(Camera *camera);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Camera, camera_free)
+
+/* Turns PTP on and writes every setting. */
+bool camera_configure(Camera *camera, GError **error);
+/* Whether a feature in the rig file has the value $lead_ms, $lead_us or $lead_ns. */
+bool camera_follows_lead(const Camera *camera);
+/* Writes those features again. */
+bool camera_set_lead(Camera *camera, int64_t lead_ns, GError **error);
+/* In ptp mode, before camera_start: when the first frame is due. */
+bool camera_set_start(Camera *camera, PtpTime start, GError **error);
+bool camera_start(Camera *camera, GError **error);
+void camera_stop(Camera *camera);
+
+ClockReading camera_read_clock(Camera *camera);
+CameraFacts camera_facts(Camera *camera);
+/* Identity, profile and every setting as read back, for the take. */
+JsonObject *camera_describe(Camera *camera);
+
+/* For a receiver: the device, to use until camera_unlock. */
+ArvDevice *camera_lock(Camera *camera);
+void camera_unlock(Camera *camera);

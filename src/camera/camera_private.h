@@ -1,0 +1,28 @@
+/* Shared by the files that make up a Camera. */
+#pragma once
+
+#include "camera/camera.h"
+
+struct Camera {
+    const Rig *rig;
+    const RigCamera *config;
+    const Profile *profile;
+    GMutex lock;
+    Genicam genicam;
+    Variables *variables;
+    JsonObject *identity;
+    CameraFacts facts;
+    bool streaming;
+    bool silent; /* its last request timed out */
+};
+
+static inline bool camera_read_register(Camera *camera, uint32_t address, uint32_t *value)
+{
+    return arv_device_read_register(camera->genicam.device, address, value, NULL);
+}
+
+/* The camera's feature for a role of its profile, or NULL. */
+static inline const char *camera_role(Camera *camera, const char *role)
+{
+    return profile_feature(camera->profile, &camera->genicam, role);
+}

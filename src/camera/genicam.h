@@ -1,0 +1,34 @@
+/* GenICam features by name, written as text and read back. One thread at a time per device. */
+#pragma once
+
+#include <arv.h>
+#include <json-glib/json-glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    ArvDevice *device;
+    JsonArray *log; /* an object per write: feature, requested, actual (null if write-only) */
+} Genicam;
+
+bool genicam_has(Genicam *genicam, const char *name);
+/* The first of "A|B|C" that the camera has, or NULL. The string is interned. */
+const char *genicam_first(Genicam *genicam, const char *names);
+bool genicam_is_writable(Genicam *genicam, const char *name);
+/* The first of "A|B|C" that an enumeration offers now; otherwise, and for other types, "A". */
+char *genicam_pick_value(Genicam *genicam, const char *name, const char *values);
+
+/* Writes any type, and runs a command. A number goes to the camera's nearest step; `slack` is how
+ * much further the camera may round it, by a step that it does not declare. */
+bool genicam_set(Genicam *genicam, const char *name, const char *value, double slack,
+                 GError **error);
+bool genicam_set_number(Genicam *genicam, const char *name, double value, double slack,
+                        GError **error);
+bool genicam_execute(Genicam *genicam, const char *name, GError **error);
+
+bool genicam_get_integer(Genicam *genicam, const char *name, int64_t *value, GError **error);
+bool genicam_get_number(Genicam *genicam, const char *name, double *value, GError **error);
+/* Valid until the next call on the device. */
+const char *genicam_get_text(Genicam *genicam, const char *name, GError **error);
+/* False if the feature is no number or the camera gives no usable range. */
+bool genicam_get_range(Genicam *genicam, const char *name, double *min, double *max);

@@ -1,0 +1,157 @@
+#include "capture/capture.h"
+
+#include <stdatomic.h>
+
+#define TICK_NS (10 * NS_PER_MS)
+#define CLOCK_LOOK_NS NS_PER_S
+/* Cameras acknowledge AcquisitionStart a little before they can take a trigger. */
+#define SETTLE_NS (100 * NS_PER_MS)
+/* Time to give every self-paced camera its start time and start it. */
+#define PACED_START_NS NS_PER_S
+#define RIVAL_WAIT_NS (100 * NS_PER_MS)
+/* Beyond exposure, readout and resends: a receiving thread may be behind. */
+#define FRAME_SLACK_NS (1500 * NS_PER_MS)
+
+struct Capture {
+    Session *session;
+    PacePlan plan;
+    Pacer *pacer;
+    CaptureSink sink;
+    atomic_bool over;
+    _Atomic int64_t final_look_ns; /* when the last set is due, once that is known */
+};
+
+Capture *capture_new(Session *session, const PacePlan *plan, GError **error)
+{
+    Pacer *pacer = pacer_new(session, plan, error);
+    if (pacer == NULL) {
+        return NULL;
+    }
+    Capture *capture = g_new0(Capture, 1);
+    capture->session = session;
+    capture->plan = *plan;
+    capture->pacer = pacer;
+    capture->final_look_ns = INT64_MAX;
+    return capture;
+}
+
+void capture_free(Capture *capture)
+{
+    g_clear_pointer(&capture->pacer, pacer_free);
+    g_free(capture);
+}
+
+static void *watch_clocks(void *data)
+{
+    Capture *capture = data;
+    Session *session = capture->session;
+    g_autofree ClockJudgement *judgements = g_new0(ClockJudgement, session->rig->n_cameras);
+    MonoTime last_look = {INT64_MIN / 2};
+    while (!capture->over) {
+        MonoTime now = mono_now();
+        /* The last sets need not wait for the next regular look. */
+        int64_t final_ns = capture->final_look_ns;
+        if (now.ns - last_look.ns < CLOCK_LOOK_NS &&
+            (now.ns < final_ns || last_look.ns >= final_ns)) {
+            mono_sleep_until(mono_after(now, TICK_NS));
+            continue;
+        }
+        last_look = now;
+        g_autoptr(JsonObject) entry = clock_watch_look(session->clock_watch, judgements);
+        if (capture->sink.on_clock != NULL) {
+            capture->sink.on_clock(g_steal_pointer(&entry), capture->sink.ledger.data);
+        }
+        ledger_judge_clocks(session->ledger, judgements);
+    }
+    return NULL;
+}
+
+static AlignerConfig aligner_config(const Capture *capture)
+{
+    const Session *session = capture->session;
+    double exposure_us = 0;
+    for (int camera = 0; camera < session->rig->n_cameras; camera++) {
+        exposure_us = MAX(exposure_us, session->streams[camera].facts.exposure_us);
+    }
+    int64_t period_ns = rate_period_ns(capture->plan.rate);
+    return (AlignerConfig){.n_cameras = session->rig->n_cameras,
+                           .timestamp_offsets_ns = session->timestamp_offsets_ns,
+                           .period_ns = period_ns,
+                           .tolerance_ns = session->rig->trigger.tolerance_ns,
+                           .rival_wait_ns = RIVAL_WAIT_NS,
+                           .frame_wait_ns = (int64_t)(exposure_us * 1e3) + period_ns +
+                                            session->rig->resend_wait_ms * NS_PER_MS +
+                                            FRAME_SLACK_NS};
+}
+
+static PtpTime ptp_in(const Capture *capture, int64_t ns)
+{
+    return host_clock_to_ptp(capture->session->host_clock, mono_after(mono_now(), ns));
+}
+
+static bool start_paced(Capture *capture, GError **error)
+{
+    Schedule schedule = schedule_on_grid(capture->plan.rate, ptp_in(capture, PACED_START_NS));
+    PtpTime start = schedule_set_time(&schedule, 0);
+    ledger_begin_at(capture->session->ledger, start);
+    if (!session_set_paced_start(capture->session, start, error) ||
+        !session_start(capture->session, START_ALL, error)) {
+        return false;
+    }
+    pacer_start(capture->pacer, schedule);
+    return true;
+}
+
+static bool start_triggers(Capture *capture, GError **error)
+{
+    Session *session = capture->session;
+    if (session->rig->trigger.mode == TRIGGER_PTP) {
+        return start_paced(capture, error);
+    }
+    bool real_sender =
+        session->rig->trigger.mode == TRIGGER_EXTERNAL && !capture->plan.stand_in_sender;
+    if (!session_start(session, real_sender ? START_LISTENERS : START_ALL, error)) {
+        return false;
+    }
+    pacer_start(capture->pacer, schedule_from(capture->plan.rate,
+                                              ptp_in(capture, SETTLE_NS + capture->plan.lead_ns)));
+    return session_start(session, START_ALL, error);
+}
+
+static LedgerCounts run_until_all_closed(Capture *capture)
+{
+    for (;;) {
+        bool done = pacer_is_done(capture->pacer);
+        LedgerCounts counts = ledger_tick(capture->session->ledger);
+        if (capture->sink.on_tick != NULL &&
+            !capture->sink.on_tick(&counts, capture->sink.ledger.data)) {
+            pacer_stop(capture->pacer);
+        }
+        if (done && counts.n_closed_sets == counts.n_triggers) {
+            return counts;
+        }
+        if (done) {
+            capture->final_look_ns = counts.last_due.ns;
+        }
+        mono_sleep_until(mono_after(mono_now(), TICK_NS));
+    }
+}
+
+bool capture_run(Capture *capture, const CaptureSink *sink, LedgerCounts *counts, GError **error)
+{
+    Ledger *ledger = capture->session->ledger;
+    capture->sink = *sink;
+    AlignerConfig config = aligner_config(capture);
+    ledger_open(ledger, &config, &sink->ledger);
+    bool started = start_triggers(capture, error);
+    if (!started) {
+        pacer_stop(capture->pacer);
+    }
+    GThread *clock_thread = g_thread_new("clock-watch", watch_clocks, capture);
+    *counts = run_until_all_closed(capture);
+    capture->over = true;
+    g_thread_join(clock_thread);
+    g_clear_pointer(&capture->pacer, pacer_free);
+    ledger_close(ledger);
+    return started;
+}

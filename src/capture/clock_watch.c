@@ -1,0 +1,212 @@
+#include "capture/clock_watch.h"
+
+#include "base/error.h"
+#include "capture/clock_sampler.h"
+#include "ptp/ptp4l.h"
+
+#define LOCK_POLL_NS (200 * NS_PER_MS)
+#define WAITING_MESSAGE_NS (5 * NS_PER_S)
+/* A new grandmaster takes a few announce intervals to reach every camera. */
+#define ISLAND_PATIENCE_NS (5 * NS_PER_S)
+/* Longer than Aravis retries, so that before a take only a dead camera is silent. */
+#define PATIENT_READ_NS (4 * NS_PER_S)
+#define BRISK_READ_NS (700 * NS_PER_MS)
+/* How long a silent camera's sets wait for it to say more. */
+#define SILENCE_PATIENCE_NS (3 * NS_PER_S)
+
+struct ClockWatch {
+    const Rig *rig;
+    HostClock *host;
+    ClockSampler *sampler;
+    const char **names;
+    int master; /* the camera that was the rig's master at lock, or -1 */
+
+    /* The latest look. */
+    ClockSurvey survey;
+    ClockVerdict verdict;
+    ClockReading *readings;
+    MonoTime *begun;
+    ClockFinding *findings;
+    Cause *faults;
+};
+
+ClockWatch *clock_watch_new(const Rig *rig, Camera *const *cameras, HostClock *host)
+{
+    int n_cameras = rig->n_cameras;
+    ClockWatch *watch = g_new0(ClockWatch, 1);
+    watch->rig = rig;
+    watch->host = host;
+    watch->sampler = clock_sampler_new(cameras, n_cameras);
+    watch->names = g_new0(const char *, n_cameras);
+    watch->readings = g_new0(ClockReading, n_cameras);
+    watch->begun = g_new0(MonoTime, n_cameras);
+    watch->findings = g_new0(ClockFinding, n_cameras);
+    watch->faults = g_new0(Cause, n_cameras);
+    for (int camera = 0; camera < n_cameras; camera++) {
+        watch->names[camera] = rig->cameras[camera].name;
+    }
+    return watch;
+}
+
+void clock_watch_free(ClockWatch *watch)
+{
+    clock_sampler_free(watch->sampler);
+    g_free((void *)watch->names);
+    g_free(watch->readings);
+    g_free(watch->begun);
+    g_free(watch->findings);
+    g_free(watch->faults);
+    g_free(watch);
+}
+
+static void survey_once(ClockWatch *watch, int64_t timeout_ns)
+{
+    clock_sampler_read(watch->sampler, timeout_ns, watch->readings, watch->begun);
+    watch->survey = (ClockSurvey){.n_cameras = watch->rig->n_cameras,
+                                  .readings = watch->readings,
+                                  .tolerance_ns = watch->rig->trigger.tolerance_ns,
+                                  .expected = host_clock_offset(watch->host)};
+    watch->verdict = clock_judge(&watch->survey, watch->findings);
+}
+
+static int count_findings(const ClockWatch *watch, ClockFinding finding)
+{
+    int count = 0;
+    for (int camera = 0; camera < watch->rig->n_cameras; camera++) {
+        count += watch->findings[camera] == finding;
+    }
+    return count;
+}
+
+/* One latch can be wrong, so a disagreement counts only when it shows twice running. */
+static void survey(ClockWatch *watch, int64_t timeout_ns)
+{
+    survey_once(watch, timeout_ns);
+    if (count_findings(watch, CLOCK_APART) == 0) {
+        return;
+    }
+    size_t n_cameras = (size_t)watch->rig->n_cameras;
+    g_autofree ClockFinding *before = g_memdup2(watch->findings, n_cameras * sizeof *before);
+    survey_once(watch, timeout_ns);
+    watch->verdict.finding = CLOCK_GOOD;
+    for (size_t camera = 0; camera < n_cameras; camera++) {
+        if (watch->findings[camera] == CLOCK_APART && before[camera] == CLOCK_GOOD) {
+            watch->findings[camera] = CLOCK_GOOD;
+        }
+        watch->verdict.finding = MAX(watch->verdict.finding, watch->findings[camera]);
+    }
+}
+
+static int64_t patience_ns(const ClockWatch *watch)
+{
+    int64_t timeout_ns = watch->rig->clock.lock_timeout_ns;
+    if (watch->verdict.finding == CLOCK_UNLOCKED || watch->verdict.negotiating) {
+        return timeout_ns;
+    }
+    return watch->verdict.finding == CLOCK_ISLAND ? MIN(timeout_ns, ISLAND_PATIENCE_NS) : 0;
+}
+
+bool clock_watch_await_lock(ClockWatch *watch, CancelCheck cancelled, GError **error)
+{
+    MonoTime start = mono_now();
+    MonoTime next_message = mono_after(start, NS_PER_S);
+    MonoTime since = start; /* when the present finding first showed */
+    for (ClockFinding before = CLOCK_GOOD;; before = watch->verdict.finding) {
+        survey(watch, PATIENT_READ_NS);
+        if (watch->verdict.finding == CLOCK_GOOD) {
+            break;
+        }
+        MonoTime now = mono_now();
+        since = watch->verdict.finding == before ? since : now;
+        if (now.ns - since.ns >= patience_ns(watch) ||
+            now.ns - start.ns >= watch->rig->clock.lock_timeout_ns) {
+            g_autofree char *why =
+                clock_explain(&watch->survey, &watch->verdict, watch->findings, watch->names);
+            return fail(error, "%s", why);
+        }
+        if (cancelled()) {
+            return fail(error, "interrupted while waiting for PTP lock; nothing was recorded");
+        }
+        if (now.ns >= next_message.ns) {
+            g_message("waiting for PTP: %d of %d cameras share one master",
+                      count_findings(watch, CLOCK_GOOD), watch->rig->n_cameras);
+            next_message = mono_after(now, WAITING_MESSAGE_NS);
+        }
+        mono_sleep_until(mono_after(now, LOCK_POLL_NS));
+    }
+    watch->master = watch->verdict.master;
+    g_message("PTP is locked%s%s", watch->master >= 0 ? "; the master is camera " : "",
+              watch->master >= 0 ? watch->names[watch->master] : "");
+    return host_clock_start(watch->host, watch->verdict.rig_time, error);
+}
+
+static Cause fault_of(const ClockWatch *watch, int camera, bool time_jumped)
+{
+    /* A follower that has become master has lost the clock that the take runs by. */
+    if (watch->findings[camera] == CLOCK_UNLOCKED ||
+        (clock_reading_is_master(&watch->readings[camera]) && camera != watch->master)) {
+        return CAUSE_CLOCK_UNLOCKED;
+    }
+    return watch->findings[camera] != CLOCK_GOOD || time_jumped ? CAUSE_CLOCK_WRONG : CAUSE_NONE;
+}
+
+static ClockJudgement judge(ClockWatch *watch, int camera, bool time_jumped)
+{
+    Cause before = watch->faults[camera];
+    if (watch->findings[camera] == CLOCK_SILENT) {
+        return (ClockJudgement){mono_after(mono_now(), -SILENCE_PATIENCE_NS), before};
+    }
+    Cause now = fault_of(watch, camera, time_jumped);
+    if (now != CAUSE_NONE && before == CAUSE_NONE) {
+        g_warning("camera '%s': %s", watch->names[camera], cause_advice(now));
+    }
+    watch->faults[camera] = now;
+    /* A change happened somewhere between two looks, so all of that time is suspect. */
+    return (ClockJudgement){watch->begun[camera], now != CAUSE_NONE ? now : before};
+}
+
+static JsonObject *describe_camera(const ClockWatch *watch, int camera)
+{
+    const ClockReading *reading = &watch->readings[camera];
+    JsonObject *entry = json_object_new();
+    json_object_set_string_member(entry, "camera", watch->names[camera]);
+    json_object_set_string_member(entry, "finding", clock_finding_name(watch->findings[camera]));
+    if (reading->state[0] != '\0') {
+        json_object_set_string_member(entry, "state", reading->state);
+    }
+    if (reading->offset_ns.known) {
+        json_object_set_int_member(entry, "offset_ns", reading->offset_ns.value);
+    }
+    if (reading->grandmaster_id.known) {
+        json_set_clock_id(entry, "grandmaster", (uint64_t)reading->grandmaster_id.value);
+    }
+    if (reading->parent_id.known) {
+        json_set_clock_id(entry, "parent", (uint64_t)reading->parent_id.value);
+    }
+    if (reading->latch.known) {
+        json_object_set_int_member(entry, "ahead_of_host_ns",
+                                   reading->latch.ahead_ns -
+                                       host_clock_offset(watch->host).ahead_ns);
+        json_object_set_int_member(entry, "round_trip_ns", 2 * reading->latch.uncertainty_ns);
+    }
+    return entry;
+}
+
+JsonObject *clock_watch_look(ClockWatch *watch, ClockJudgement *judgements)
+{
+    survey(watch, BRISK_READ_NS);
+    bool time_jumped = !host_clock_track(watch->host, watch->verdict.rig_time);
+    if (time_jumped) {
+        survey(watch, BRISK_READ_NS);
+        time_jumped = !host_clock_track(watch->host, watch->verdict.rig_time);
+    }
+    JsonArray *cameras = json_array_new();
+    for (int camera = 0; camera < watch->rig->n_cameras; camera++) {
+        judgements[camera] = judge(watch, camera, time_jumped);
+        json_array_add_object_element(cameras, describe_camera(watch, camera));
+    }
+    JsonObject *entry = json_object_new();
+    host_clock_describe(watch->host, entry);
+    json_object_set_array_member(entry, "cameras", cameras);
+    return entry;
+}

@@ -1,0 +1,26 @@
+/* Watches the rig's clocks: waits for lock before a take, and says during it whose frames can be
+ * trusted. One thread at a time. */
+#pragma once
+
+#include "camera/camera.h"
+#include "frame/status.h"
+#include "ptp/host_clock.h"
+
+typedef struct ClockWatch ClockWatch;
+/* Asked now and then during a long wait. */
+typedef bool (*CancelCheck)(void);
+
+/* What a look says of one camera's sets that are due by `until` and not judged before. */
+typedef struct {
+    MonoTime until;
+    Cause fault;
+} ClockJudgement;
+
+/* Borrows its arguments. */
+ClockWatch *clock_watch_new(const Rig *rig, Camera *const *cameras, HostClock *host);
+void clock_watch_free(ClockWatch *watch);
+
+/* Returns once all cameras share one time, and starts the host's clock on it. */
+bool clock_watch_await_lock(ClockWatch *watch, CancelCheck cancelled, GError **error);
+/* Fills in a judgement for each camera, and returns the entry for the clock log. */
+JsonObject *clock_watch_look(ClockWatch *watch, ClockJudgement *judgements);

@@ -1,0 +1,146 @@
+#include "capture/feasibility.h"
+
+#include "base/error.h"
+#include "sync/schedule.h"
+
+/* One being filled, one ready for the next frame, one with the aligner, one being written. */
+enum { WORKING_SLOTS = 4, MOST_SLOTS = 1 << 20 };
+
+static bool same_rate(Rate a, Rate b)
+{
+    return (__int128)a.num * b.den == (__int128)b.num * a.den;
+}
+
+bool feasible_rate(const Rig *rig, const StreamConfig *streams, Rate *rate, GError **error)
+{
+    *rate = rig->fps;
+    if (rig->trigger.mode != TRIGGER_PTP) {
+        return true;
+    }
+    *rate = streams[0].facts.paced_rate;
+    for (int camera = 1; camera < rig->n_cameras; camera++) {
+        Rate own = streams[camera].facts.paced_rate;
+        if (!same_rate(own, *rate)) {
+            return fail(
+                error,
+                "camera '%s' would pace itself at %.9g fps and '%s' at %.9g, and they would "
+                "drift apart; choose an fps whose period is whole microseconds, such as 25 "
+                "or 40, or use mode = action",
+                rig->cameras[0].name, rate_fps(*rate), rig->cameras[camera].name, rate_fps(own));
+        }
+    }
+    if (!same_rate(*rate, rig->fps)) {
+        g_message("the cameras round the rate to %.9g fps; the take follows them", rate_fps(*rate));
+    }
+    return true;
+}
+
+bool feasible_exposures(const Rig *rig, const StreamConfig *streams, GError **error)
+{
+    double period_us = 1e6 / rate_fps(rig->fps);
+    /* In external mode the pulses set the pace, and fps is only an estimate. */
+    for (int camera = 0; camera < rig->n_cameras && rig->trigger.mode != TRIGGER_EXTERNAL;
+         camera++) {
+        if (streams[camera].facts.exposure_us > period_us) {
+            return fail(
+                error,
+                "camera '%s': its exposure of %.0f us is longer than the period of %.0f us, "
+                "so it would skip triggers; lower exposure_us or fps",
+                rig->cameras[camera].name, streams[camera].facts.exposure_us, period_us);
+        }
+    }
+    return true;
+}
+
+static uint64_t effective_tick_hz(const StreamConfig *stream)
+{
+    return stream->facts.tick_hz != 0 ? stream->facts.tick_hz : NS_PER_S;
+}
+
+static bool hear_same_packet(const Rig *rig, const StreamConfig *a, const StreamConfig *b)
+{
+    return rig->trigger.mode == TRIGGER_EXTERNAL ||
+           (rig->trigger.mode == TRIGGER_ACTION && rig->trigger.delivery == DELIVERY_BROADCAST &&
+            g_str_equal(a->link->interface, b->link->interface));
+}
+
+bool feasible_ticks(const Rig *rig, const StreamConfig *streams, GError **error)
+{
+    for (const StreamConfig *a = streams; a < streams + rig->n_cameras; a++) {
+        for (const StreamConfig *b = streams; b < a; b++) {
+            if (effective_tick_hz(a) != effective_tick_hz(b) && hear_same_packet(rig, a, b)) {
+                return fail(error,
+                            "camera '%s' counts %" G_GUINT64_FORMAT " ticks a second and '%s' "
+                            "%" G_GUINT64_FORMAT ", so one command cannot serve both; use mode = "
+                            "action with delivery = unicast",
+                            a->config->name, effective_tick_hz(a), b->config->name,
+                            effective_tick_hz(b));
+            }
+        }
+    }
+    return true;
+}
+
+int find_shallowest_queue(const Rig *rig, const StreamConfig *streams)
+{
+    int found = -1;
+    for (int camera = 0; camera < rig->n_cameras; camera++) {
+        int depth = streams[camera].facts.action_queue;
+        if (depth > 0 && (found < 0 || depth < streams[found].facts.action_queue)) {
+            found = camera;
+        }
+    }
+    return found;
+}
+
+bool feasible_lead(const Rig *rig, const StreamConfig *streams, GError **error)
+{
+    int64_t pending = actions_pending(rig->fps, rig->trigger.lead_ns);
+    int camera = find_shallowest_queue(rig, streams);
+    if (camera >= 0 && pending > streams[camera].facts.action_queue) {
+        int depth = streams[camera].facts.action_queue;
+        return fail(error,
+                    "camera '%s': a lead of %g ms at %g fps keeps %" G_GINT64_FORMAT " actions "
+                    "waiting, but its action queue holds %d; lower lead_ms to %.3f or less, or "
+                    "lower fps",
+                    rig->cameras[camera].name, ns_to_ms(rig->trigger.lead_ns), rate_fps(rig->fps),
+                    pending, depth, ns_to_ms(longest_lead_ns(rig->fps, depth)));
+    }
+    for (camera = 0; camera < rig->n_cameras && pending > 1; camera++) {
+        if (streams[camera].facts.action_queue == 0) {
+            g_warning("camera '%s' does not tell whether its queue holds the %" G_GINT64_FORMAT
+                      " actions that this lead keeps waiting; set action_queue if you know",
+                      rig->cameras[camera].name, pending);
+            break;
+        }
+    }
+    return true;
+}
+
+bool feasible_pools(const Rig *rig, const StreamConfig *streams, int64_t most_sets,
+                    size_t available_bytes, int *n_slots, GError **error)
+{
+    size_t set_bytes = 0;
+    for (int camera = 0; camera < rig->n_cameras; camera++) {
+        set_bytes += frame_slot_bytes(streams[camera].facts.payload_bytes);
+    }
+    g_assert(set_bytes > 0);
+    /* Frames also pile up behind one that waits for resends. */
+    int64_t wanted =
+        sets_in_duration(rig->fps, MAX(rig->buffer_ms, rig->resend_wait_ms) * NS_PER_MS);
+    wanted = MIN(most_sets > 0 ? MIN(wanted, most_sets) : wanted, MOST_SLOTS) + WORKING_SLOTS;
+    /* A quarter stays free, for socket buffers, debayered frames and everything else. */
+    int64_t affordable = (int64_t)(available_bytes / 4 * 3 / set_bytes);
+    if (affordable < WORKING_SLOTS) {
+        return fail(error,
+                    "the rig needs %zu MB of memory at the least, and %zu MB is free; close other "
+                    "programs, or record smaller frames",
+                    set_bytes * WORKING_SLOTS / 3 * 4 / 1000000, available_bytes / 1000000);
+    }
+    if (affordable < wanted) {
+        g_warning("free memory holds %.0f ms of frames, not the %d ms of buffer_ms",
+                  1e3 * (double)(affordable - WORKING_SLOTS) / rate_fps(rig->fps), rig->buffer_ms);
+    }
+    *n_slots = (int)MIN(wanted, affordable);
+    return true;
+}

@@ -1,0 +1,31 @@
+/* The trigger thread. It makes the sets of one capture: by sending action commands, by relaying a
+ * sender's, or by keeping up with cameras that pace themselves. */
+#pragma once
+
+#include "capture/session.h"
+#include "sync/schedule.h"
+
+typedef struct {
+    int64_t n_sets; /* 0: until stopped */
+    Rate rate;
+    int64_t lead_ns;
+    /* For calibration: each command is for the moment it leaves plus the lead, so that the lead
+     * does not vary with this thread's waking. */
+    bool exact_lead;
+    /* For calibration in external mode: this host plays the sender, on the first link. */
+    bool stand_in_sender;
+} PacePlan;
+
+typedef struct Pacer Pacer;
+
+/* Opens the sockets; sends nothing. */
+Pacer *pacer_new(Session *session, const PacePlan *plan, GError **error);
+/* Ends the thread. Until then it reads acknowledgements. */
+void pacer_free(Pacer *pacer);
+
+/* The ledger must be open. The schedule is unused while a real sender sets the pace. */
+void pacer_start(Pacer *pacer, Schedule schedule);
+/* Makes no further set. Any thread. */
+void pacer_stop(Pacer *pacer);
+/* Whether the last set has been made. */
+bool pacer_is_done(const Pacer *pacer);

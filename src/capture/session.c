@@ -1,0 +1,272 @@
+#include "capture/session.h"
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "capture/feasibility.h"
+
+typedef bool (*CameraTask)(Session *session, int camera, const void *argument, GError **error);
+
+typedef struct {
+    Session *session;
+    CameraTask task;
+    const void *argument;
+} CameraWork;
+
+static bool run_camera_task(int camera, void *data, GError **error)
+{
+    const CameraWork *work = data;
+    if (work->task(work->session, camera, work->argument, error)) {
+        return true;
+    }
+    g_prefix_error(error, "camera '%s': ", work->session->rig->cameras[camera].name);
+    return false;
+}
+
+/* A thread each: the work is waiting for cameras, not computing. */
+static bool for_each_camera(Session *session, CameraTask task, const void *argument, GError **error)
+{
+    int n_cameras = session->rig->n_cameras;
+    return parallel_run(n_cameras, n_cameras, run_camera_task,
+                        &(CameraWork){session, task, argument}, error);
+}
+
+static bool open_link(int index, void *data, GError **error)
+{
+    Session *session = data;
+    const RigLink *link = &session->rig->links[index];
+    Interface *interface = &session->interfaces[index];
+    int node = link->numa_node.given ? (int)link->numa_node.value
+                                     : placement_interface_node("/sys", link->interface);
+    bool usable =
+        interface_find(link->interface, link->host_address, interface, error) &&
+        (link->packet_size <= interface->mtu ||
+         fail(error, "packet size %d exceeds MTU %d on %s; raise the MTU or lower packet_size",
+              link->packet_size, interface->mtu, link->interface)) &&
+        placement_init(&session->placements[index], node, link->cpus, error);
+    if (!usable) {
+        g_prefix_error(error, "link '%s': ", link->name);
+    }
+    return usable;
+}
+
+static bool open_camera(Session *session, int index, const void *unused G_GNUC_UNUSED,
+                        GError **error)
+{
+    const RigCamera *config = &session->rig->cameras[index];
+    const RigLink *link = &session->rig->links[config->link];
+    /* Aravis's control socket follows the routing table, wherever that leads. */
+    if (!interface_check_route(link->interface, link->host_address, config->address, error)) {
+        return false;
+    }
+    Camera *camera = camera_open(session->rig, index, session->profiles, error);
+    session->cameras[index] = camera;
+    if (camera == NULL || !camera_configure(camera, error)) {
+        return false;
+    }
+    session->streams[index] = (StreamConfig){.index = index,
+                                             .camera = camera,
+                                             .facts = camera_facts(camera),
+                                             .config = config,
+                                             .link = link,
+                                             .placement = &session->placements[config->link]};
+    session->timestamp_offsets_ns[index] = session->streams[index].facts.timestamp_offset_ns;
+    return true;
+}
+
+Session *session_open(const Rig *rig, GError **error)
+{
+    g_autoptr(Session) session = g_new0(Session, 1);
+    session->rig = rig;
+    session->ledger = ledger_new();
+    session->interfaces = g_new0(Interface, rig->n_links);
+    session->placements = g_new0(Placement, rig->n_links);
+    session->cameras = g_new0(Camera *, rig->n_cameras);
+    session->streams = g_new0(StreamConfig, rig->n_cameras);
+    session->timestamp_offsets_ns = g_new0(int64_t, rig->n_cameras);
+    session->started = g_new0(bool, rig->n_cameras);
+
+    session->profiles = profile_set_load(rig->profiles, error);
+    if (session->profiles == NULL || !parallel_run(rig->n_links, 1, open_link, session, error)) {
+        return NULL;
+    }
+    session->host_clock = host_clock_new(rig, error);
+    if (session->host_clock == NULL || !for_each_camera(session, open_camera, NULL, error) ||
+        !feasible_rate(rig, session->streams, &session->rate, error) ||
+        !feasible_exposures(rig, session->streams, error)) {
+        return NULL;
+    }
+    g_message("set up %d camera%s on %d link%s", rig->n_cameras, rig->n_cameras > 1 ? "s" : "",
+              rig->n_links, rig->n_links > 1 ? "s" : "");
+    return g_steal_pointer(&session);
+}
+
+static bool close_camera(Session *session, int camera, const void *unused G_GNUC_UNUSED,
+                         GError **error G_GNUC_UNUSED)
+{
+    g_clear_pointer(&session->cameras[camera], camera_free);
+    g_clear_pointer(&session->streams[camera].pool, frame_pool_free);
+    return true;
+}
+
+void session_free(Session *session)
+{
+    session_stop(session);
+    g_clear_pointer(&session->receiver, receiver_free);
+    g_clear_pointer(&session->clock_watch, clock_watch_free);
+    for_each_camera(session, close_camera, NULL, NULL);
+    g_clear_pointer(&session->host_clock, host_clock_free);
+    g_clear_pointer(&session->profiles, profile_set_free);
+    ledger_free(session->ledger);
+    g_free(session->interfaces);
+    g_free(session->placements);
+    g_free(session->cameras);
+    g_free(session->streams);
+    g_free(session->timestamp_offsets_ns);
+    g_free(session->started);
+    g_free(session);
+}
+
+static bool allocate_pool(Session *session, int camera, const void *n_slots, GError **error)
+{
+    StreamConfig *stream = &session->streams[camera];
+    placement_enter(stream->placement);
+    stream->pool = frame_pool_new(*(const int *)n_slots, stream->facts.payload_bytes,
+                                  stream->placement->node, error);
+    return stream->pool != NULL;
+}
+
+static void warn_of_small_socket_buffers(Session *session)
+{
+    for (int camera = 0; camera < session->rig->n_cameras; camera++) {
+        const StreamConfig *stream = &session->streams[camera];
+        size_t wanted = (size_t)stream->link->socket_buffer_mb << 20;
+        size_t granted = receiver_stats(session->receiver, camera).socket_buffer_bytes;
+        if (granted < wanted) {
+            double bytes_per_ms =
+                (double)stream->facts.payload_bytes * rate_fps(session->rate) / 1e3;
+            g_warning(
+                "the kernel granted a socket buffer of %zu kB, not %zu kB; that is %.0f ms of "
+                "frames. For more: sysctl -w net.core.rmem_max=%zu",
+                granted >> 10, wanted >> 10, (double)granted / bytes_per_ms, wanted);
+            return;
+        }
+    }
+}
+
+bool session_prepare(Session *session, int64_t most_sets, CancelCheck cancelled, GError **error)
+{
+    const Rig *rig = session->rig;
+    int n_slots = 0;
+    if (!feasible_pools(rig, session->streams, most_sets, memory_available_bytes(), &n_slots,
+                        error) ||
+        !for_each_camera(session, allocate_pool, &n_slots, error)) {
+        return false;
+    }
+    session->clock_watch = clock_watch_new(rig, session->cameras, session->host_clock);
+    if (!clock_watch_await_lock(session->clock_watch, cancelled, error)) {
+        return false;
+    }
+    for (int camera = 0; camera < rig->n_cameras; camera++) {
+        session->streams[camera].facts = camera_facts(session->cameras[camera]);
+    }
+    if (!feasible_ticks(rig, session->streams, error)) {
+        return false;
+    }
+    session->receiver =
+        receiver_new(&(ReceiverConfig){.n_streams = rig->n_cameras,
+                                       .streams = session->streams,
+                                       .resend_wait_ns = rig->resend_wait_ms * NS_PER_MS,
+                                       .on_arrival = ledger_add_arrival,
+                                       .data = session->ledger},
+                     error);
+    if (session->receiver == NULL) {
+        return false;
+    }
+    warn_of_small_socket_buffers(session);
+    return true;
+}
+
+static bool has_own_features(const Rig *rig, int camera)
+{
+    for (int other = 0; other < rig->n_cameras; other++) {
+        if (rig->cameras[other].features->len < rig->cameras[camera].features->len) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool start_camera(Session *session, int camera, const void *group, GError **error)
+{
+    if (session->started[camera] ||
+        (*(const StartGroup *)group == START_LISTENERS && has_own_features(session->rig, camera))) {
+        return true;
+    }
+    session->started[camera] = true;
+    return camera_start(session->cameras[camera], error);
+}
+
+bool session_start(Session *session, StartGroup group, GError **error)
+{
+    return for_each_camera(session, start_camera, &group, error);
+}
+
+static bool stop_camera(Session *session, int camera, const void *unused G_GNUC_UNUSED,
+                        GError **error G_GNUC_UNUSED)
+{
+    if (session->started[camera]) {
+        camera_stop(session->cameras[camera]);
+        session->started[camera] = false;
+    }
+    return true;
+}
+
+void session_stop(Session *session)
+{
+    for_each_camera(session, stop_camera, NULL, NULL);
+}
+
+static bool set_paced_start(Session *session, int camera, const void *start, GError **error)
+{
+    return camera_set_start(session->cameras[camera], *(const PtpTime *)start, error);
+}
+
+bool session_set_paced_start(Session *session, PtpTime start, GError **error)
+{
+    return for_each_camera(session, set_paced_start, &start, error);
+}
+
+bool session_follows_lead(const Session *session)
+{
+    for (int camera = 0; camera < session->rig->n_cameras; camera++) {
+        if (camera_follows_lead(session->cameras[camera])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool set_lead(Session *session, int camera, const void *lead_ns, GError **error)
+{
+    return !camera_follows_lead(session->cameras[camera]) ||
+           camera_set_lead(session->cameras[camera], *(const int64_t *)lead_ns, error);
+}
+
+bool session_set_lead(Session *session, int64_t lead_ns, GError **error)
+{
+    return for_each_camera(session, set_lead, &lead_ns, error);
+}
+
+JsonObject *session_describe_camera(Session *session, int camera)
+{
+    const StreamConfig *stream = &session->streams[camera];
+    g_autofree char *cpus = cpu_list_format(&stream->placement->cpus);
+    JsonObject *details = camera_describe(stream->camera);
+    json_object_set_int_member(details, "numa_node", stream->placement->node);
+    json_object_set_string_member(details, "cpus", cpus);
+    json_object_set_int_member(details, "pool_slots", frame_pool_n_slots(stream->pool));
+    json_object_set_int_member(
+        details, "socket_buffer_bytes",
+        (gint64)receiver_stats(session->receiver, camera).socket_buffer_bytes);
+    return details;
+}

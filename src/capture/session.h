@@ -1,0 +1,48 @@
+/* A rig, opened: its links checked, its cameras set up and locked, its streams ready. Captures then
+ * run on it, one after another. The main thread calls. */
+#pragma once
+
+#include "base/interface.h"
+#include "capture/ledger.h"
+#include "receive/receiver.h"
+
+/* Others read the members; only session.c writes them, except timestamp_offsets_ns. */
+typedef struct {
+    const Rig *rig;
+    ProfileSet *profiles;
+    HostClock *host_clock;
+    ClockWatch *clock_watch;
+    Ledger *ledger;
+    Receiver *receiver;
+    Rate rate; /* the rig's fps, or in ptp mode what the cameras made of it */
+
+    /* One for each link. */
+    Interface *interfaces;
+    Placement *placements;
+    /* One for each camera. */
+    Camera **cameras;
+    StreamConfig *streams;
+    int64_t *timestamp_offsets_ns;
+    bool *started;
+} Session;
+
+/* Sets up all cameras in parallel. Borrows the rig. */
+Session *session_open(const Rig *rig, GError **error);
+void session_free(Session *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
+
+/* Allocates the pools, waits for PTP lock and opens the streams. No pool gets more slots than
+ * `most_sets` can fill; 0 is no limit. */
+bool session_prepare(Session *session, int64_t most_sets, CancelCheck cancelled, GError **error);
+
+typedef enum { START_LISTENERS, START_ALL } StartGroup;
+/* In external mode, a camera with features of its own may be the sender, and starts last. */
+bool session_start(Session *session, StartGroup group, GError **error);
+void session_stop(Session *session);
+bool session_set_paced_start(Session *session, PtpTime start, GError **error);
+/* For features that take the lead as their value. */
+bool session_follows_lead(const Session *session);
+bool session_set_lead(Session *session, int64_t lead_ns, GError **error);
+
+/* camera_describe, with where the camera's thread and memory are. */
+JsonObject *session_describe_camera(Session *session, int camera);

@@ -1,0 +1,59 @@
+#include "cli/rig_options.h"
+
+#include "base/error.h"
+
+#include <sys/resource.h>
+
+/* A camera takes about six descriptors, and the usual soft limit is 1024. */
+static void raise_file_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+bool rig_options_load(RigOptions *options, const char *path, GError **error)
+{
+    if (options->receiver != NULL && !g_str_equal(options->receiver, "aravis")) {
+        return fail_usage(error, "this version has no receiver '%s'; use aravis",
+                          options->receiver);
+    }
+    if (options->emulator_settings != NULL && !options->emulate) {
+        return fail_usage(error, "--emulate-set needs --emulate");
+    }
+    options->rig = rig_load(path, error);
+    if (options->rig == NULL) {
+        return false;
+    }
+    if (options->lead_ms != NULL &&
+        !rig_set_trigger_key(options->rig, "lead_ms", options->lead_ms, error)) {
+        g_prefix_error(error, "--lead-ms: ");
+        return false;
+    }
+    raise_file_limit();
+    return true;
+}
+
+bool rig_options_emulate(RigOptions *options, GError **error)
+{
+    if (options->emulate) {
+        options->emulator = emulator_launch(options->rig, options->emulator_settings, error);
+    }
+    return !options->emulate || options->emulator != NULL;
+}
+
+void rig_options_clear(RigOptions *options)
+{
+    g_clear_pointer(&options->emulator, emulator_process_free);
+    g_clear_pointer(&options->rig, rig_free);
+    g_free(options->lead_ms);
+    g_free(options->receiver);
+    g_strfreev(options->emulator_settings);
+}
+
+bool interrupted_once(void)
+{
+    return cli_n_interrupts() > 0;
+}

@@ -1,0 +1,8 @@
+/* A NIC's PTP hardware clock, opened for reading only. */
+#pragma once
+
+#include "base/fd.h"
+
+Fd phc_open(const char *interface, GError **error);
+/* For clock_read_ns. */
+int phc_clock_id(Fd fd);

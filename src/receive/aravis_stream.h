@@ -1,0 +1,11 @@
+/* One ArvStream that fills our pool. */
+#pragma once
+
+#include "receive/receiver.h"
+
+typedef struct AravisStream AravisStream;
+
+AravisStream *aravis_stream_new(const ReceiverConfig *receiver, const StreamConfig *config,
+                                GError **error);
+void aravis_stream_free(AravisStream *stream);
+StreamStats aravis_stream_stats(AravisStream *stream);

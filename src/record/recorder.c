@@ -1,0 +1,239 @@
+#include "record/recorder.h"
+
+#include "base/error.h"
+#include "capture/capture.h"
+#include "capture/feasibility.h"
+#include "record/pipeline.h"
+#include "record/stills.h"
+
+/* A segment's chunk index waits in memory until the segment ends. */
+enum { MOST_SETS_PER_SEGMENT = 20000 };
+
+typedef struct {
+    const RecordOptions *options;
+    Session *session;
+    Pipeline *pipeline;
+    TakeWriter *writer;
+    Stills *stills; /* or NULL */
+    RecordProgress progress;
+    MonoTime begun;
+    GError *failure;
+} Recording;
+
+static Manifest *describe_take(Session *session, StoreMode store)
+{
+    const Rig *rig = session->rig;
+    Manifest *manifest = manifest_new(rig->n_cameras);
+    size_t largest_bytes = 1;
+    for (int camera = 0; camera < rig->n_cameras; camera++) {
+        ImageShape shape = session->streams[camera].facts.shape;
+        shape = store == STORE_RGB ? image_debayered_shape(shape) : shape;
+        largest_bytes = MAX(largest_bytes, frame_slot_bytes(image_bytes(shape)));
+        manifest->cameras[camera] =
+            (TakeCamera){.name = g_strdup(rig->cameras[camera].name),
+                         .shape = shape,
+                         .timestamp_offset_ns = session->timestamp_offsets_ns[camera],
+                         .details = session_describe_camera(session, camera)};
+    }
+    manifest->store = store;
+    manifest->sets_per_segment = CLAMP(rig->segment_mb * INT64_C(1000000) / (int64_t)largest_bytes,
+                                       1, MOST_SETS_PER_SEGMENT);
+    manifest->rig = rig_to_json(rig);
+    manifest->timescale = host_clock_timescale(session->host_clock);
+    return manifest;
+}
+
+static void on_trigger(int64_t set, PtpTime scheduled, void *data)
+{
+    take_writer_add_trigger(((Recording *)data)->writer, set, scheduled);
+}
+
+static void on_frame(Frame *frame, void *data)
+{
+    pipeline_push(((Recording *)data)->pipeline, frame);
+}
+
+static void on_stray(const Arrival *arrival, void *data)
+{
+    take_writer_add_stray(((Recording *)data)->writer, arrival->camera, arrival->timestamp,
+                          arrival->loss == CAUSE_NONE);
+}
+
+static void on_set(const FrameSet *set, void *data)
+{
+    take_writer_add_set(((Recording *)data)->writer, set);
+}
+
+static void on_clock(JsonObject *entry, void *data)
+{
+    take_writer_add_event(((Recording *)data)->writer, "clock", entry);
+}
+
+static void on_stored(const Frame *frame, FrameLocation location, void *data)
+{
+    const Recording *recording = data;
+    if (recording->stills != NULL) {
+        stills_offer(recording->stills, frame, location);
+    }
+}
+
+static bool has_failed(Recording *recording)
+{
+    return recording->failure != NULL ||
+           !pipeline_check(recording->pipeline, &recording->failure) ||
+           !take_writer_check(recording->writer, &recording->failure);
+}
+
+static bool on_tick(const LedgerCounts *counts, void *data)
+{
+    Recording *recording = data;
+    const RecordOptions *options = recording->options;
+    RecordProgress *progress = &recording->progress;
+    progress->counts = *counts;
+    progress->elapsed_ns = mono_now().ns - recording->begun.ns;
+    /* Only a sender's pulses cannot be counted beforehand. */
+    bool time_is_up = progress->n_sets_wanted == 0 && options->duration_ns > 0 &&
+                      progress->elapsed_ns >= options->duration_ns;
+    progress->stopping = options->stop_wanted() || time_is_up || has_failed(recording);
+    options->on_progress(progress);
+    return !progress->stopping;
+}
+
+static JsonObject *describe_outcome(const Recording *recording)
+{
+    const Session *session = recording->session;
+    JsonArray *streams = json_array_new();
+    uint64_t n_kernel_drops = 0;
+    for (int camera = 0; camera < session->rig->n_cameras; camera++) {
+        StreamStats stats = receiver_stats(session->receiver, camera);
+        JsonObject *stream = json_object_new();
+        json_object_set_string_member(stream, "camera", session->rig->cameras[camera].name);
+        json_object_set_int_member(stream, "packets", (gint64)stats.n_packets);
+        json_object_set_int_member(stream, "resent_packets", (gint64)stats.n_resent_packets);
+        json_object_set_int_member(stream, "kernel_drops", (gint64)stats.n_kernel_drops);
+        json_array_add_object_element(streams, stream);
+        n_kernel_drops += stats.n_kernel_drops;
+    }
+    if (n_kernel_drops > 0) {
+        g_warning("the kernel dropped %" G_GUINT64_FORMAT " packets from full socket buffers; "
+                  "raise socket_buffer_mb and net.core.rmem_max",
+                  n_kernel_drops);
+    }
+    JsonObject *outcome = json_object_new();
+    json_object_set_string_member(outcome, "ended_by",
+                                  recording->failure != NULL          ? "error"
+                                  : recording->options->stop_wanted() ? "signal"
+                                                                      : "limit");
+    if (recording->failure != NULL) {
+        g_autofree char *message = g_utf8_make_valid(recording->failure->message, -1);
+        json_object_set_string_member(outcome, "error", message);
+    }
+    json_object_set_string_member(outcome, "backend", backend_name(recording->options->backend));
+    json_object_set_array_member(outcome, "streams", streams);
+    return outcome;
+}
+
+static int64_t finish_stills(Recording *recording)
+{
+    RecordProgress *progress = &recording->progress;
+    while ((progress->n_pictures_left = stills_wait(recording->stills)) > 0) {
+        if (recording->options->hurry_wanted()) {
+            g_warning("left %" G_GINT64_FORMAT " pictures unwritten; 'rigrec export' can make them",
+                      progress->n_pictures_left);
+            break;
+        }
+        recording->options->on_progress(progress);
+    }
+    return stills_conclude(recording->stills);
+}
+
+/* Whatever fails on the way, the take is finished as far as it got. */
+static bool run(Recording *recording, Capture *capture, GError **error)
+{
+    pipeline_start(recording->pipeline, &(PipelineOutput){recording->writer, on_stored, recording});
+    CaptureSink sink = {.ledger = {on_trigger, on_frame, on_stray, on_set, recording},
+                        .on_clock = on_clock,
+                        .on_tick = on_tick};
+    GError *not_started = NULL;
+    recording->begun = mono_now();
+    if (!capture_run(capture, &sink, &recording->progress.counts, &not_started)) {
+        g_clear_error(&recording->failure);
+        recording->failure = not_started;
+    }
+    pipeline_drain(recording->pipeline);
+
+    bool failed = has_failed(recording);
+    g_autoptr(JsonObject) outcome = describe_outcome(recording);
+    bool finished = take_writer_finish(recording->writer, outcome, failed ? NULL : error);
+    session_stop(recording->session);
+    if (failed) {
+        g_propagate_error(error, g_steal_pointer(&recording->failure));
+    }
+    return finished && !failed;
+}
+
+static int64_t count_sets(const Session *session, const RecordOptions *options)
+{
+    if (options->duration_ns == 0 || session->rig->trigger.mode == TRIGGER_EXTERNAL) {
+        return options->n_sets;
+    }
+    return sets_in_duration(session->rate, options->duration_ns);
+}
+
+static bool sets_own_lead(const Session *session)
+{
+    TriggerMode mode = session->rig->trigger.mode;
+    return mode == TRIGGER_ACTION || (mode == TRIGGER_EXTERNAL && session_follows_lead(session));
+}
+
+static bool record_on(Session *session, const PacePlan *plan, const RecordOptions *options,
+                      RecordResult *result, GError **error)
+{
+    g_autoptr(Pipeline) pipeline = pipeline_new(session, options->store, options->backend, error);
+    g_autoptr(Capture) capture = pipeline != NULL ? capture_new(session, plan, error) : NULL;
+    if (capture == NULL) {
+        return false;
+    }
+    if (options->stop_wanted()) {
+        return fail(error, "interrupted before the first trigger; nothing was recorded");
+    }
+    /* Last, so that a rig that cannot record leaves no folder behind. */
+    g_autoptr(Manifest) manifest = describe_take(session, options->store);
+    g_autoptr(TakeWriter) writer = take_writer_new(options->out_dir, manifest, error);
+    if (writer == NULL) {
+        return false;
+    }
+    g_autoptr(GError) no_stills = NULL;
+    g_autoptr(Stills) stills = options->png_every > 0
+                                   ? stills_new(options->out_dir, manifest, options->png_every,
+                                                options->backend, &no_stills)
+                                   : NULL;
+    if (no_stills != NULL) {
+        g_warning("recording without pictures: %s", no_stills->message);
+    }
+    Recording recording = {.options = options,
+                           .session = session,
+                           .pipeline = pipeline,
+                           .writer = writer,
+                           .stills = stills,
+                           .progress = {.n_sets_wanted = plan->n_sets}};
+    result->take_exists = true;
+    bool recorded = run(&recording, capture, error);
+    result->n_pictures = stills != NULL ? finish_stills(&recording) : 0;
+    return recorded;
+}
+
+bool record_take(const Rig *rig, const RecordOptions *options, RecordResult *result, GError **error)
+{
+    *result = (RecordResult){0};
+    g_autoptr(Session) session = session_open(rig, error);
+    if (session == NULL) {
+        return false;
+    }
+    PacePlan plan = {.n_sets = count_sets(session, options),
+                     .rate = session->rate,
+                     .lead_ns = rig->trigger.lead_ns};
+    return (!sets_own_lead(session) || feasible_lead(rig, session->streams, error)) &&
+           session_prepare(session, plan.n_sets, options->stop_wanted, error) &&
+           record_on(session, &plan, options, result, error);
+}

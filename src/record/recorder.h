@@ -1,0 +1,35 @@
+/* Records one take. */
+#pragma once
+
+#include "capture/ledger.h"
+#include "convert/converter.h"
+#include "store/manifest.h"
+
+typedef struct {
+    LedgerCounts counts;
+    int64_t n_sets_wanted; /* 0: until stopped */
+    int64_t elapsed_ns;
+    bool stopping;
+    int64_t n_pictures_left; /* after the take, while its pictures are finished */
+} RecordProgress;
+
+typedef struct {
+    const char *out_dir;
+    int64_t n_sets;      /* 0: no limit */
+    int64_t duration_ns; /* 0: no limit */
+    StoreMode store;
+    int64_t png_every; /* 0: none */
+    Backend backend;   /* resolved */
+    /* The first ends the take cleanly; the second gives up on pictures that are still to come. */
+    CancelCheck stop_wanted;
+    CancelCheck hurry_wanted;
+    void (*on_progress)(const RecordProgress *progress);
+} RecordOptions;
+
+typedef struct {
+    bool take_exists; /* can be true after a failure too */
+    int64_t n_pictures;
+} RecordResult;
+
+bool record_take(const Rig *rig, const RecordOptions *options, RecordResult *result,
+                 GError **error);

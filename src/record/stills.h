@@ -1,0 +1,24 @@
+/* --png-every: pictures of every Nth set, made while the take is recorded.
+ *
+ * They are read back from the segments at the lowest priority, so they hold no pool slot and can
+ * fall behind without costing a frame. */
+#pragma once
+
+#include "convert/converter.h"
+#include "frame/pool.h"
+#include "store/manifest.h"
+
+typedef struct Stills Stills;
+
+/* Borrows the manifest. */
+Stills *stills_new(const char *take_dir, const Manifest *manifest, int64_t every, Backend backend,
+                   GError **error);
+void stills_free(Stills *stills);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stills, stills_free)
+
+/* Any thread; never waits. */
+void stills_offer(Stills *stills, const Frame *frame, FrameLocation location);
+/* Waits briefly; returns how many pictures are still to be written. */
+int64_t stills_wait(Stills *stills);
+/* Says what was skipped or failed; returns how many pictures were written. */
+int64_t stills_conclude(Stills *stills);

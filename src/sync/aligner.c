@@ -1,0 +1,444 @@
+#include "sync/aligner.h"
+
+#include <stdlib.h>
+
+/* How far this host's idea of PTP time may be off. */
+#define HOST_TIME_SLACK_NS (20 * NS_PER_MS)
+
+typedef enum { FRAME_AWAITED, FRAME_STORING, FRAME_SETTLED } Stage;
+
+typedef struct {
+    Stage stage;
+    bool acknowledged;
+    bool leader_lost;
+    bool trigger_ignored;
+    Cause command_fault;
+    Cause clock_fault;
+} Evidence;
+
+typedef struct {
+    PtpTime scheduled;
+    PtpTime latest_so_far; /* of this and all earlier triggers: heard ones may be out of order */
+    int64_t grace_ns;      /* how early a frame of this set may be */
+    MonoTime due;
+    bool acks_expected;
+    SetEntry *entries;
+    Evidence *evidence;
+} OpenSet;
+
+typedef struct {
+    Arrival arrival;
+    MonoTime arrived;
+} HeldFrame;
+
+typedef struct {
+    GArray *held; /* of HeldFrame, oldest first */
+    int64_t last_set;
+    uint64_t last_block_id;
+    int64_t n_judged; /* sets whose clock is judged */
+    bool sends_acks;
+} CameraTrack;
+
+struct Aligner {
+    AlignerConfig config;
+    CameraTrack *cameras;
+    OpenSet *ring;
+    int64_t capacity;
+    int64_t first_open;
+    int64_t n_sets;
+    PtpTime latest_trigger;
+    int64_t begin_ns;
+    int64_t end_ns;
+};
+
+static OpenSet *set_at(const Aligner *aligner, int64_t number)
+{
+    return &aligner->ring[number % aligner->capacity];
+}
+
+static bool is_open(const Aligner *aligner, int64_t number)
+{
+    return number >= aligner->first_open && number < aligner->n_sets;
+}
+
+/* The ring is full, so each of its sets moves and the rest are new. */
+static void grow_ring(Aligner *aligner)
+{
+    int64_t capacity = MAX(aligner->capacity * 2, 16);
+    OpenSet *ring = g_new0(OpenSet, capacity);
+    for (int64_t number = aligner->first_open; number < aligner->first_open + capacity; number++) {
+        OpenSet *set = &ring[number % capacity];
+        if (number < aligner->n_sets) {
+            *set = *set_at(aligner, number);
+        } else {
+            set->entries = g_new(SetEntry, aligner->config.n_cameras);
+            set->evidence = g_new(Evidence, aligner->config.n_cameras);
+        }
+    }
+    g_free(aligner->ring);
+    aligner->ring = ring;
+    aligner->capacity = capacity;
+}
+
+Aligner *aligner_new(const AlignerConfig *config)
+{
+    Aligner *aligner = g_new0(Aligner, 1);
+    aligner->config = *config;
+    aligner->begin_ns = INT64_MIN;
+    aligner->end_ns = INT64_MAX;
+    aligner->cameras = g_new0(CameraTrack, config->n_cameras);
+    for (int camera = 0; camera < config->n_cameras; camera++) {
+        aligner->cameras[camera].held = g_array_sized_new(FALSE, FALSE, sizeof(HeldFrame), 8);
+        aligner->cameras[camera].last_set = -1;
+    }
+    grow_ring(aligner);
+    return aligner;
+}
+
+void aligner_free(Aligner *aligner)
+{
+    for (int camera = 0; camera < aligner->config.n_cameras; camera++) {
+        g_array_unref(aligner->cameras[camera].held);
+    }
+    for (int64_t i = 0; i < aligner->capacity; i++) {
+        g_free(aligner->ring[i].entries);
+        g_free(aligner->ring[i].evidence);
+    }
+    g_free(aligner->ring);
+    g_free(aligner->cameras);
+    g_free(aligner);
+}
+
+/* A tenth of a period. Between irregular pulses, the period is the gap when that is shorter. */
+static int64_t grace_before(const Aligner *aligner, PtpTime trigger)
+{
+    int64_t period_ns = aligner->config.period_ns;
+    if (aligner->n_sets > 0) {
+        period_ns = MIN(period_ns, trigger.ns - aligner->latest_trigger.ns);
+    }
+    return MAX(period_ns / 10, aligner->config.tolerance_ns);
+}
+
+int64_t aligner_add_trigger(Aligner *aligner, PtpTime scheduled, MonoTime due, bool acks_expected)
+{
+    if (aligner_n_open(aligner) == aligner->capacity) {
+        grow_ring(aligner);
+    }
+    OpenSet *set = set_at(aligner, aligner->n_sets);
+    set->scheduled = scheduled;
+    set->grace_ns = grace_before(aligner, scheduled);
+    set->due = due;
+    set->acks_expected = acks_expected;
+    aligner->latest_trigger.ns = MAX(aligner->latest_trigger.ns, scheduled.ns);
+    set->latest_so_far = aligner->latest_trigger;
+    for (int camera = 0; camera < aligner->config.n_cameras; camera++) {
+        set->entries[camera] = (SetEntry){.status = STATUS_MISSING};
+        set->evidence[camera] = (Evidence){.stage = FRAME_AWAITED};
+    }
+    return aligner->n_sets++;
+}
+
+void aligner_begin_at(Aligner *aligner, PtpTime first)
+{
+    aligner->begin_ns = first.ns - grace_before(aligner, first);
+}
+
+void aligner_end_before(Aligner *aligner, PtpTime next)
+{
+    aligner->end_ns = MIN(aligner->end_ns, next.ns - grace_before(aligner, next));
+}
+
+void aligner_add_ack(Aligner *aligner, int64_t set, int camera, Cause refusal)
+{
+    aligner->cameras[camera].sends_acks = true;
+    if (is_open(aligner, set)) {
+        Evidence *evidence = &set_at(aligner, set)->evidence[camera];
+        evidence->acknowledged = true;
+        /* "Too late" adds nothing when this host knows that it was the slow one. */
+        bool explained = refusal == CAUSE_ACTION_LATE && evidence->command_fault == CAUSE_SENT_LATE;
+        if (refusal != CAUSE_NONE && !explained) {
+            evidence->command_fault = refusal;
+        }
+    }
+}
+
+void aligner_add_send_fault(Aligner *aligner, int64_t set, int camera, Cause fault)
+{
+    if (is_open(aligner, set)) {
+        set_at(aligner, set)->evidence[camera].command_fault = fault;
+    }
+}
+
+static int64_t exposure_ns(const Aligner *aligner, const Arrival *arrival)
+{
+    return arrival->timestamp.ns - aligner->config.timestamp_offsets_ns[arrival->camera];
+}
+
+static int64_t lateness_ns(const Aligner *aligner, const Arrival *arrival, int64_t set)
+{
+    return exposure_ns(aligner, arrival) - set_at(aligner, set)->scheduled.ns;
+}
+
+/* The latest open trigger that the frame is not too early for. */
+static int64_t find_set(const Aligner *aligner, const HeldFrame *frame)
+{
+    int64_t exposure = exposure_ns(aligner, &frame->arrival);
+    if (exposure < aligner->begin_ns || exposure >= aligner->end_ns) {
+        return SET_OUTSIDE;
+    }
+    int64_t found = SET_STRAY;
+    int64_t found_ns = INT64_MIN;
+    for (int64_t number = aligner->n_sets - 1; number >= aligner->first_open; number--) {
+        const OpenSet *set = set_at(aligner, number);
+        if (set->latest_so_far.ns <= found_ns) {
+            break;
+        }
+        if (set->scheduled.ns - set->grace_ns <= exposure && set->scheduled.ns > found_ns) {
+            found = number;
+            found_ns = set->scheduled.ns;
+        }
+    }
+    if (found == SET_STRAY) {
+        return SET_STRAY;
+    }
+    /* A stamp from the future must not take the place of a frame that is not even exposed yet. */
+    const OpenSet *set = set_at(aligner, found);
+    bool premature = frame->arrived.ns < set->due.ns - set->grace_ns - HOST_TIME_SLACK_NS;
+    return premature && exposure - found_ns > set->grace_ns ? SET_STRAY : found;
+}
+
+static bool has_nearer_rival(const Aligner *aligner, const GArray *held, int64_t set)
+{
+    const Arrival *first = &g_array_index(held, HeldFrame, 0).arrival;
+    for (guint i = 1; i < held->len; i++) {
+        const HeldFrame *rival = &g_array_index(held, HeldFrame, i);
+        if (find_set(aligner, rival) == set && llabs(lateness_ns(aligner, &rival->arrival, set)) <
+                                                   llabs(lateness_ns(aligner, first, set))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool may_still_lose(const Aligner *aligner, const GArray *held, int64_t set, MonoTime now)
+{
+    const HeldFrame *first = &g_array_index(held, HeldFrame, 0);
+    /* Frames come in order, so one for a later set means that all rivals are here. */
+    if (set == SET_OUTSIDE ||
+        (set >= 0 && find_set(aligner, &g_array_index(held, HeldFrame, held->len - 1)) > set)) {
+        return false;
+    }
+    int64_t early_ns = set >= 0 ? MAX(0, -lateness_ns(aligner, &first->arrival, set)) : 0;
+    return now.ns < first->arrived.ns + 2 * early_ns + aligner->config.rival_wait_ns;
+}
+
+static bool block_ids_adjoin(uint64_t earlier, uint64_t later)
+{
+    return later == earlier + 1 || (earlier == UINT16_MAX && later == 1);
+}
+
+static void explain_gap(Aligner *aligner, const Arrival *arrival, int64_t set)
+{
+    CameraTrack *track = &aligner->cameras[arrival->camera];
+    if (track->last_set >= 0 && block_ids_adjoin(track->last_block_id, arrival->block_id)) {
+        for (int64_t gap = MAX(track->last_set + 1, aligner->first_open); gap < set; gap++) {
+            set_at(aligner, gap)->evidence[arrival->camera].trigger_ignored = true;
+        }
+    }
+    track->last_set = MAX(track->last_set, set);
+    track->last_block_id = arrival->block_id;
+}
+
+static bool says_late(Cause cause)
+{
+    return cause == CAUSE_ACTION_LATE || cause == CAUSE_SENT_LATE;
+}
+
+static void claim_set(Aligner *aligner, Verdict *verdict)
+{
+    const Arrival *arrival = &verdict->arrival;
+    OpenSet *set = set_at(aligner, verdict->set);
+    int64_t late_ns = lateness_ns(aligner, arrival, verdict->set);
+    if (arrival->loss != CAUSE_NONE) {
+        verdict->status = arrival->loss == CAUSE_POOL_EMPTY ? STATUS_MISSING : STATUS_INCOMPLETE;
+        verdict->cause = arrival->loss;
+    } else if (llabs(late_ns) > aligner->config.tolerance_ns) {
+        verdict->status = STATUS_MISTIMED;
+        verdict->cause = late_ns < 0 ? CAUSE_EARLY : CAUSE_LATE;
+    }
+    set->evidence[arrival->camera].stage =
+        arrival->loss == CAUSE_NONE ? FRAME_STORING : FRAME_SETTLED;
+    set->entries[arrival->camera] = (SetEntry){.status = verdict->status,
+                                               .cause = verdict->cause,
+                                               .has_timestamp = true,
+                                               .timestamp = arrival->timestamp};
+    explain_gap(aligner, arrival, verdict->set);
+}
+
+static void settle_held(Aligner *aligner, int camera, MonoTime now)
+{
+    GArray *held = aligner->cameras[camera].held;
+    while (held->len > 0) {
+        const HeldFrame *first = &g_array_index(held, HeldFrame, 0);
+        Verdict verdict = {.arrival = first->arrival, .set = find_set(aligner, first)};
+        if (may_still_lose(aligner, held, verdict.set, now)) {
+            return;
+        }
+        if (verdict.set >= 0) {
+            if (set_at(aligner, verdict.set)->evidence[camera].stage != FRAME_AWAITED ||
+                has_nearer_rival(aligner, held, verdict.set)) {
+                verdict.set = SET_STRAY;
+            } else {
+                claim_set(aligner, &verdict);
+            }
+        }
+        g_array_remove_index(held, 0);
+        aligner->config.on_verdict(&verdict, aligner->config.data);
+    }
+}
+
+/* Without its leader a frame has no time. It is the likeliest cause of the camera's next gap. */
+static void note_lost_leader(Aligner *aligner, int camera, MonoTime now)
+{
+    const CameraTrack *track = &aligner->cameras[camera];
+    int64_t newest = track->last_set;
+    for (guint i = 0; i < track->held->len; i++) {
+        newest = MAX(newest, find_set(aligner, &g_array_index(track->held, HeldFrame, i)));
+    }
+    for (int64_t number = MAX(newest + 1, aligner->first_open); number < aligner->n_sets;
+         number++) {
+        OpenSet *set = set_at(aligner, number);
+        if (set->due.ns <= now.ns && !set->evidence[camera].leader_lost) {
+            set->evidence[camera].leader_lost = true;
+            return;
+        }
+    }
+}
+
+void aligner_add(Aligner *aligner, const Arrival *arrival, MonoTime now)
+{
+    if (!arrival->has_timestamp) {
+        note_lost_leader(aligner, arrival->camera, now);
+        aligner->config.on_verdict(&(Verdict){.arrival = *arrival, .set = SET_OUTSIDE},
+                                   aligner->config.data);
+        return;
+    }
+    HeldFrame frame = {.arrival = *arrival, .arrived = now};
+    g_array_append_val(aligner->cameras[arrival->camera].held, frame);
+    settle_held(aligner, arrival->camera, now);
+}
+
+void aligner_stored(Aligner *aligner, int64_t set, int camera, FrameLocation location,
+                    Cause failure)
+{
+    g_assert(is_open(aligner, set));
+    OpenSet *open = set_at(aligner, set);
+    g_assert(open->evidence[camera].stage == FRAME_STORING);
+    open->evidence[camera].stage = FRAME_SETTLED;
+    if (failure == CAUSE_NONE) {
+        open->entries[camera].location = location;
+    } else {
+        open->entries[camera].status = STATUS_MISSING;
+        open->entries[camera].cause = failure;
+    }
+}
+
+void aligner_judge_clock(Aligner *aligner, int camera, MonoTime until, Cause fault)
+{
+    int64_t *next = &aligner->cameras[camera].n_judged;
+    *next = MAX(*next, aligner->first_open);
+    for (; *next < aligner->n_sets && set_at(aligner, *next)->due.ns <= until.ns; ++*next) {
+        set_at(aligner, *next)->evidence[camera].clock_fault = fault;
+    }
+}
+
+void aligner_advance(Aligner *aligner, MonoTime now)
+{
+    for (int camera = 0; camera < aligner->config.n_cameras; camera++) {
+        settle_held(aligner, camera, now);
+    }
+}
+
+static bool oldest_entry_is_final(const Aligner *aligner, int camera, MonoTime now)
+{
+    const OpenSet *set = set_at(aligner, aligner->first_open);
+    const CameraTrack *track = &aligner->cameras[camera];
+    if (set->evidence[camera].stage == FRAME_STORING) {
+        return false;
+    }
+    if (set->evidence[camera].stage == FRAME_SETTLED) {
+        return set->entries[camera].status > STATUS_MISTIMED ||
+               track->n_judged > aligner->first_open;
+    }
+    for (guint i = 0; i < track->held->len; i++) {
+        if (find_set(aligner, &g_array_index(track->held, HeldFrame, i)) == aligner->first_open) {
+            return false;
+        }
+    }
+    return now.ns >= set->due.ns + aligner->config.frame_wait_ns;
+}
+
+static Cause cause_of_absence(const Evidence *evidence, bool ack_expected)
+{
+    if (evidence->command_fault != CAUSE_NONE && !says_late(evidence->command_fault)) {
+        return evidence->command_fault;
+    }
+    if (evidence->clock_fault != CAUSE_NONE) {
+        return evidence->clock_fault;
+    }
+    if (evidence->leader_lost) {
+        return CAUSE_LEADER_LOST;
+    }
+    if (evidence->command_fault != CAUSE_NONE) {
+        return evidence->command_fault;
+    }
+    if (ack_expected && !evidence->acknowledged) {
+        return CAUSE_NO_ANSWER;
+    }
+    return evidence->trigger_ignored ? CAUSE_TRIGGER_IGNORED : CAUSE_NO_FRAME;
+}
+
+static void conclude(SetEntry *entry, const Evidence *evidence, bool ack_expected)
+{
+    if (evidence->stage == FRAME_AWAITED) {
+        entry->cause = cause_of_absence(evidence, ack_expected);
+    } else if (status_is_whole(entry->status) && evidence->clock_fault != CAUSE_NONE) {
+        entry->status = STATUS_MISTIMED;
+        entry->cause = evidence->clock_fault;
+    } else if (entry->cause == CAUSE_LATE && says_late(evidence->command_fault)) {
+        entry->cause = evidence->command_fault;
+    }
+}
+
+bool aligner_poll(Aligner *aligner, MonoTime now, FrameSet *set)
+{
+    if (aligner_n_open(aligner) == 0) {
+        return false;
+    }
+    int n_cameras = aligner->config.n_cameras;
+    for (int camera = 0; camera < n_cameras; camera++) {
+        if (!oldest_entry_is_final(aligner, camera, now)) {
+            return false;
+        }
+    }
+    OpenSet *oldest = set_at(aligner, aligner->first_open);
+    for (int camera = 0; camera < n_cameras; camera++) {
+        conclude(&oldest->entries[camera], &oldest->evidence[camera],
+                 oldest->acks_expected && aligner->cameras[camera].sends_acks);
+    }
+    *set = (FrameSet){.number = aligner->first_open++,
+                      .scheduled = oldest->scheduled,
+                      .n_cameras = n_cameras,
+                      .entries = oldest->entries};
+    return true;
+}
+
+void aligner_flush(Aligner *aligner)
+{
+    aligner_advance(aligner, (MonoTime){INT64_MAX});
+}
+
+int64_t aligner_n_open(const Aligner *aligner)
+{
+    return aligner->n_sets - aligner->first_open;
+}

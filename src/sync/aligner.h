@@ -1,0 +1,68 @@
+/* Matches frames to triggers by timestamp, and gives every trigger and camera a status.
+ *
+ * Pure: it sees no pixels, takes the time as an argument, and has no lock. */
+#pragma once
+
+#include "frame/pool.h"
+
+typedef struct {
+    int camera;
+    Cause loss; /* CAUSE_NONE for a whole frame */
+    bool has_timestamp;
+    PtpTime timestamp;
+    uint64_t block_id; /* explains gaps; never places a frame */
+    void *token;       /* the caller's */
+} Arrival;
+
+/* A frame from before or after the take, while cameras run by themselves. */
+#define SET_OUTSIDE INT64_C(-2)
+
+typedef struct {
+    Arrival arrival;
+    int64_t set; /* or SET_STRAY, or SET_OUTSIDE */
+    FrameStatus status;
+    Cause cause;
+} Verdict;
+
+typedef struct {
+    int n_cameras;
+    const int64_t *timestamp_offsets_ns; /* borrowed */
+    int64_t period_ns;
+    int64_t tolerance_ns;
+    int64_t rival_wait_ns; /* how long a frame waits for a nearer one */
+    int64_t frame_wait_ns; /* how long after its trigger a frame may still arrive */
+    /* Called once for each arrival. A whole frame that got a set needs aligner_stored later. */
+    void (*on_verdict)(const Verdict *verdict, void *data);
+    void *data;
+} AlignerConfig;
+
+typedef struct Aligner Aligner;
+
+Aligner *aligner_new(const AlignerConfig *config);
+void aligner_free(Aligner *aligner);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Aligner, aligner_free)
+
+/* Opens the next set and returns its number. `due` is `scheduled` on this host's clock. */
+int64_t aligner_add_trigger(Aligner *aligner, PtpTime scheduled, MonoTime due, bool acks_expected);
+/* Frames that belong before this trigger time, or to it and later, are not of the take. */
+void aligner_begin_at(Aligner *aligner, PtpTime first);
+void aligner_end_before(Aligner *aligner, PtpTime next);
+
+/* These two only supply causes. */
+void aligner_add_ack(Aligner *aligner, int64_t set, int camera, Cause refusal);
+void aligner_add_send_fault(Aligner *aligner, int64_t set, int camera, Cause fault);
+
+void aligner_add(Aligner *aligner, const Arrival *arrival, MonoTime now);
+void aligner_stored(Aligner *aligner, int64_t set, int camera, FrameLocation location,
+                    Cause failure);
+/* Judges the camera's clock for the sets due by `until` that are not yet judged. A whole frame
+ * keeps its set open until then, because a lost lock shows only at the next look. */
+void aligner_judge_clock(Aligner *aligner, int camera, MonoTime until, Cause fault);
+
+/* Gives the verdicts that have waited long enough. */
+void aligner_advance(Aligner *aligner, MonoTime now);
+/* The oldest set, once nothing about it can change. Valid until the next call on the aligner. */
+bool aligner_poll(Aligner *aligner, MonoTime now, FrameSet *set);
+/* Gives every verdict that is left, without waiting for rivals. */
+void aligner_flush(Aligner *aligner);
+int64_t aligner_n_open(const Aligner *aligner);

@@ -1,0 +1,65 @@
+/* Whether a rig's cameras share one time, from one look at each. Pure. */
+#pragma once
+
+#include "base/clock.h"
+
+#include <glib.h>
+
+/* TAI - UTC since 2017. Only used to recognise the mix-up, and where no ptp4l tells. */
+#define TAI_UTC_NS (37 * NS_PER_S)
+/* How far two latches may lie apart beyond what their round trips explain. */
+#define LATCH_LIMIT_NS NS_PER_MS
+
+typedef struct {
+    bool known;
+    int64_t value;
+} Reported;
+
+/* A clock against this host's monotonic one. */
+typedef struct {
+    bool known;
+    MonoTime at;
+    int64_t ahead_ns;
+    int64_t uncertainty_ns; /* half the round trip */
+} ClockOffset;
+
+typedef struct {
+    bool answered;
+    char state[32]; /* by name, since vendors number them differently; "" is unknown */
+    char servo[32];
+    Reported offset_ns; /* from its master */
+    Reported clock_id;
+    Reported parent_id;
+    Reported grandmaster_id;
+    ClockOffset latch;
+} ClockReading;
+
+/* From the mildest to the most basic: a rig's finding is the last that any camera has. */
+typedef enum { CLOCK_GOOD, CLOCK_APART, CLOCK_ISLAND, CLOCK_UNLOCKED, CLOCK_SILENT } ClockFinding;
+
+typedef struct {
+    int n_cameras;
+    const ClockReading *readings;
+    int64_t tolerance_ns; /* for the offsets that cameras report */
+    ClockOffset expected; /* breaks ties: the host's idea of the rig's time */
+} ClockSurvey;
+
+typedef struct {
+    ClockFinding finding;
+    ClockOffset rig_time; /* what most cameras agree on */
+    int master;           /* the camera that the rig follows, or -1 */
+    bool negotiating;     /* the finding may pass by itself */
+} ClockVerdict;
+
+/* Fills in a finding for each camera. */
+ClockVerdict clock_judge(const ClockSurvey *survey, ClockFinding *findings);
+/* Names the cameras at fault, the cause and the mend. */
+char *clock_explain(const ClockSurvey *survey, const ClockVerdict *verdict,
+                    const ClockFinding *findings, const char *const *names);
+
+const char *clock_finding_name(ClockFinding finding);
+bool clock_reading_is_master(const ClockReading *reading);
+/* How far apart two clocks must at least be; 0 if round trips and drift explain it all. */
+int64_t clock_offsets_gap_ns(ClockOffset a, ClockOffset b);
+bool clock_offsets_agree(ClockOffset a, ClockOffset b);
+bool is_tai_utc_mixup(int64_t difference_ns);
