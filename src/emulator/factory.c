@@ -1,6 +1,11 @@
 #include "emulator/factory.h"
 
+#include "emulator/node_solver.h"
 #include "gige/registers.h"
+
+#include <gio/gio.h>
+
+enum { DEFAULT_QUEUE_DEPTH = 16 };
 
 enum {
     REG_VERSION = 0x0,
@@ -67,32 +72,62 @@ void factory_set_bootstrap(RegisterMap *registers, const NodeMap *nodes,
     set_text(registers, REG_XML_URL, 512, url);
 }
 
-static const struct {
-    const char *feature;
-    const char *word;
-} choices[] = {
-    {"TriggerSelector", "FrameStart"},
-    {"PixelFormat", "BayerRG8"},
-    {"ExposureAuto", "Continuous"},
-    {"GainAuto", "Continuous"},
-};
-
-static const struct {
-    const char *feature;
-    double value;
-} numbers[] = {
-    {"ExposureTime", 5000}, {"AcquisitionFrameRate", 10}, {"PTPSyncFrameRate", 10},
-    {"Gamma", 1},           {"EmulatorPulseLead", 50000},
-};
-
-void factory_set_features(NodeMap *nodes, const CameraOptions *options)
+static GKeyFile *load_settings(void)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(choices); i++) {
-        node_set_word(node_map_find(nodes, choices[i].feature), choices[i].word);
+    g_autoptr(GBytes) text = g_resources_lookup_data("/rigrec/src/emulator/factory.ini", 0, NULL);
+    GKeyFile *settings = g_key_file_new();
+    g_key_file_load_from_bytes(settings, text, G_KEY_FILE_NONE, NULL);
+    return settings;
+}
+
+static void set_feature(ArvGcNode *node, const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text, " ", 0);
+    node_solve_available(node);
+    if (g_strv_length(parts) == 3) {
+        node_solve_limits(
+            node, (NodeLimits){g_ascii_strtod(parts[1], NULL), g_ascii_strtod(parts[2], NULL), 1});
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
-        node_set_number(node_map_find(nodes, numbers[i].feature), numbers[i].value);
+    if (g_ascii_isdigit(text[0])) {
+        node_set_number(node, g_ascii_strtod(text, NULL));
+    } else {
+        node_set_word(node, text);
     }
-    node_set_integer(node_map_find(nodes, "Width"), options->sensor_width);
-    node_set_integer(node_map_find(nodes, "Height"), options->sensor_height);
+}
+
+void factory_set_features(NodeMap *nodes, RoleMap *roles, const CameraOptions *options)
+{
+    g_autoptr(GKeyFile) settings = load_settings();
+    g_auto(GStrv) names = g_key_file_get_keys(settings, "features", NULL, NULL);
+    for (char **name = names; *name != NULL; name++) {
+        g_autofree char *text = g_key_file_get_value(settings, "features", *name, NULL);
+        set_feature(node_map_find(nodes, *name), text);
+    }
+    /* Allied Vision keeps it in a register of its own. */
+    ArvGcNode *model = node_map_find(nodes, "DeviceModelName");
+    if (ARV_IS_GC_STRING(model)) {
+        arv_gc_string_set_value(ARV_GC_STRING(model), node_map_attribute(nodes, "ModelName"), NULL);
+    }
+    role_map_make_available(roles);
+    node_set_word(role_node(roles, ROLE_PIXEL_FORMAT), "BayerRG8");
+    role_report(roles, ROLE_SENSOR_WIDTH, options->sensor_width);
+    role_report(roles, ROLE_SENSOR_HEIGHT, options->sensor_height);
+    role_report(roles, ROLE_WIDTH, options->sensor_width);
+    role_report(roles, ROLE_HEIGHT, options->sensor_height);
+}
+
+int factory_queue_depth(const NodeMap *nodes, const RoleMap *roles, const CameraOptions *options)
+{
+    g_autoptr(GKeyFile) settings = load_settings();
+    const int64_t depths[] = {
+        options->queue,
+        role_integer(roles, ROLE_QUEUE_SIZE),
+        g_key_file_get_integer(settings, "queues", node_map_attribute(nodes, "VendorName"), NULL),
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(depths); i++) {
+        if (depths[i] > 0) {
+            return (int)depths[i];
+        }
+    }
+    return DEFAULT_QUEUE_DEPTH;
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "emulator/description.h"
 #include "emulator/factory.h"
+#include "emulator/node_solver.h"
 #include "emulator/pace.h"
 #include "gige/registers.h"
 #include "gige/request.h"
@@ -10,7 +11,8 @@
 #include <math.h>
 
 enum {
-    DEFAULT_QUEUE_DEPTH = 16,
+    MIN_SIDE = 8,
+    SIDE_STEP = 2,
     EXPOSURE_STEP_US = 8,
     MIN_HEARTBEAT_MS = 500,
     MIN_PACKET_SIZE = 576,
@@ -69,11 +71,23 @@ static StreamSetup read_stream_setup(const Firmware *firmware)
     };
 }
 
+/* A size and its offset limit each other. */
+static void limit_axis(const RoleMap *roles, Role size, Role offset, int64_t sensor)
+{
+    node_solve_limits(
+        role_node(roles, size),
+        (NodeLimits){MIN_SIDE, (double)(sensor - role_integer(roles, offset)), SIDE_STEP});
+    node_solve_limits(role_node(roles, offset),
+                      (NodeLimits){0, (double)(sensor - role_integer(roles, size)), SIDE_STEP});
+}
+
 /* Brings the state, and the reports that follow from it, up to date with the registers. */
 static void refresh(Firmware *firmware, HostTime now)
 {
     RoleMap *roles = firmware->roles;
     configure_clock(firmware, now);
+    limit_axis(roles, ROLE_WIDTH, ROLE_OFFSET_X, firmware->options->sensor_width);
+    limit_axis(roles, ROLE_HEIGHT, ROLE_OFFSET_Y, firmware->options->sensor_height);
     uint32_t config = register_map_get(firmware->registers, REG_CONFIG);
     uint32_t heartbeat_ms = register_map_get(firmware->registers, REG_HEARTBEAT_MS);
     firmware->state = (FirmwareState){
@@ -163,12 +177,11 @@ Firmware *firmware_new(ModelClock *clock, Ipv4 netmask, uint16_t stream_port, GE
     factory_set_bootstrap(firmware->registers, firmware->nodes, options, netmask,
                           g_bytes_get_size(firmware->served_xml));
     register_map_set(firmware->registers, REG_STREAM_SOURCE_PORT, stream_port);
-    factory_set_features(firmware->nodes, options);
-    firmware->queue_depth =
-        options->queue == OPTION_WORD ? DEFAULT_QUEUE_DEPTH : (int)options->queue;
+    /* Some XMLs compute rates from the tick frequency. */
+    configure_clock(firmware, clock->powered_on);
+    factory_set_features(firmware->nodes, firmware->roles, options);
+    firmware->queue_depth = factory_queue_depth(firmware->nodes, firmware->roles, options);
     role_report(firmware->roles, ROLE_QUEUE_SIZE, firmware->queue_depth);
-    role_report(firmware->roles, ROLE_SENSOR_WIDTH, options->sensor_width);
-    role_report(firmware->roles, ROLE_SENSOR_HEIGHT, options->sensor_height);
     role_map_seal(firmware->roles, firmware->registers);
     refresh(firmware, clock->powered_on);
     latch_ptp(firmware, clock->powered_on);
@@ -274,10 +287,20 @@ static bool is_locked(const Firmware *firmware, Role role)
            (role == ROLE_GAIN && is_automatic(firmware->roles, ROLE_GAIN_AUTO));
 }
 
+/* Basler's ace 2 has a second register for it, so take whichever has changed. */
+static int64_t written_packet_size(const Firmware *firmware)
+{
+    int64_t standard = register_map_get(firmware->registers, REG_STREAM_PACKET_SIZE) & 0xffff;
+    ArvGcNode *feature = role_node(firmware->roles, ROLE_PACKET_SIZE);
+    return standard != firmware->state.stream.packet_size || feature == NULL
+               ? standard
+               : node_integer(feature);
+}
+
 /* Judges a write that has been made. */
 static GvcpStatus check_settings(const Firmware *firmware, RegisterSpan span)
 {
-    uint32_t packet_size = register_map_get(firmware->registers, REG_STREAM_PACKET_SIZE) & 0xffff;
+    int64_t packet_size = written_packet_size(firmware);
     if (packet_size < MIN_PACKET_SIZE || packet_size > MAX_PACKET_SIZE) {
         return GVCP_INVALID_PARAMETER;
     }
@@ -301,9 +324,12 @@ static void settle(Firmware *firmware)
     double n_steps = MAX(1, round(node_number(exposure) / EXPOSURE_STEP_US));
     node_set_number(exposure, n_steps * EXPOSURE_STEP_US);
 
-    uint32_t packet_size = register_map_get(firmware->registers, REG_STREAM_PACKET_SIZE);
-    firmware->test_requested = firmware->test_requested || (packet_size & FIRE_TEST_PACKET);
-    register_map_set(firmware->registers, REG_STREAM_PACKET_SIZE, packet_size & ~FIRE_TEST_PACKET);
+    int64_t packet_size = written_packet_size(firmware);
+    uint32_t flags = register_map_get(firmware->registers, REG_STREAM_PACKET_SIZE) & ~0xffffU;
+    firmware->test_requested = firmware->test_requested || (flags & FIRE_TEST_PACKET);
+    register_map_set(firmware->registers, REG_STREAM_PACKET_SIZE,
+                     (flags & ~FIRE_TEST_PACKET) | (uint32_t)packet_size);
+    role_report(firmware->roles, ROLE_PACKET_SIZE, packet_size);
 }
 
 GvcpStatus firmware_write(Firmware *firmware, RegisterSpan span, const uint8_t *data, HostTime now)

@@ -168,26 +168,36 @@ double node_number(ArvGcNode *node)
                           : (double)node_integer(node);
 }
 
-/* The node that an element of this one points to. */
-static ArvGcNode *linked_node(ArvGcNode *node, const char *element)
+void node_add_links(ArvGcNode *node, const char *const *elements, GPtrArray *nodes)
 {
     for (ArvDomNode *child = arv_dom_node_get_first_child(ARV_DOM_NODE(node)); child != NULL;
          child = arv_dom_node_get_next_sibling(child)) {
-        if (ARV_IS_GC_PROPERTY_NODE(child) &&
-            g_str_equal(arv_dom_node_get_node_name(child), element)) {
-            return arv_gc_property_node_get_linked_node(ARV_GC_PROPERTY_NODE(child));
+        if (!ARV_IS_GC_PROPERTY_NODE(child) ||
+            !g_strv_contains(elements, arv_dom_node_get_node_name(child))) {
+            continue;
+        }
+        ArvGcNode *linked = arv_gc_property_node_get_linked_node(ARV_GC_PROPERTY_NODE(child));
+        if (linked != NULL && !g_ptr_array_find(nodes, linked, NULL)) {
+            g_ptr_array_add(nodes, linked);
         }
     }
-    return NULL;
+}
+
+ArvGcNode *node_link(ArvGcNode *node, const char *element)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    node_add_links(node, (const char *[]){element, NULL}, nodes);
+    return nodes->len > 0 ? nodes->pdata[0] : NULL;
 }
 
 void node_set_integer(ArvGcNode *node, int64_t value)
 {
+    if (ARV_IS_GC_ENUMERATION(node) && node_link(node, "pValue") != NULL) {
+        /* Past the enumeration, which would refuse an entry that is not available. */
+        node = node_link(node, "pValue");
+    }
     if (ARV_IS_GC_BOOLEAN(node)) {
         arv_gc_boolean_set_value(ARV_GC_BOOLEAN(node), value != 0, NULL);
-    } else if (ARV_IS_GC_ENUMERATION(node)) {
-        /* Past the enumeration, which would refuse an entry that is not available yet. */
-        node_set_integer(linked_node(node, "pValue"), value);
     } else if (ARV_IS_GC_INTEGER(node)) {
         arv_gc_integer_set_value(ARV_GC_INTEGER(node), value, NULL);
     } else if (is_float(node)) {
@@ -204,7 +214,7 @@ void node_set_number(ArvGcNode *node, double value)
     }
 }
 
-static const GSList *entries_of(ArvGcNode *node)
+const GSList *node_entries(ArvGcNode *node)
 {
     return ARV_IS_GC_ENUMERATION(node) ? arv_gc_enumeration_get_entries(ARV_GC_ENUMERATION(node))
                                        : NULL;
@@ -214,7 +224,7 @@ static ArvGcFeatureNode *current_entry(ArvGcNode *node)
 {
     int64_t value = node_integer(node);
     ArvGcFeatureNode *found = NULL;
-    for (const GSList *entry = entries_of(node); entry != NULL; entry = entry->next) {
+    for (const GSList *entry = node_entries(node); entry != NULL; entry = entry->next) {
         /* Some entries share a value, and differ in the models that implement them. */
         if (arv_gc_enum_entry_get_value(entry->data, NULL) == value &&
             (found == NULL || !arv_gc_feature_node_is_implemented(found, NULL))) {
@@ -232,7 +242,7 @@ const char *node_word(ArvGcNode *node)
 
 static ArvGcEnumEntry *find_entry(ArvGcNode *node, const char *word)
 {
-    for (const GSList *entry = entries_of(node); entry != NULL; entry = entry->next) {
+    for (const GSList *entry = node_entries(node); entry != NULL; entry = entry->next) {
         if (g_str_equal(arv_gc_feature_node_get_name(entry->data), word)) {
             return entry->data;
         }

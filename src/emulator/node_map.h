@@ -29,6 +29,13 @@ typedef struct {
 
 bool node_map_command(NodeMap *map, ArvGcNode *node, NodeCommand *command);
 
+/* The node that an element of this one, such as "pValue", points to; or NULL. */
+ArvGcNode *node_link(ArvGcNode *node, const char *element);
+/* Adds every node that any of these elements points to, unless the array has it. */
+void node_add_links(ArvGcNode *node, const char *const *elements, GPtrArray *nodes);
+/* Empty unless it is an enumeration. */
+const GSList *node_entries(ArvGcNode *node);
+
 /* These take integers, floats, booleans and enumerations alike. */
 int64_t node_integer(ArvGcNode *node);
 double node_number(ArvGcNode *node);

@@ -1,5 +1,7 @@
 #include "emulator/role_map.h"
 
+#include "emulator/node_solver.h"
+
 typedef struct {
     Role role;
     NodeCommand write;
@@ -64,7 +66,7 @@ bool role_is(const RoleMap *map, Role role, const char *word)
 void role_report(RoleMap *map, Role role, int64_t value)
 {
     for (guint i = 0; i < map->features[role]->len; i++) {
-        node_set_integer(map->features[role]->pdata[i], value);
+        node_solve_integer(map->features[role]->pdata[i], value);
     }
 }
 
@@ -72,6 +74,15 @@ void role_report_word(RoleMap *map, Role role, const char *word)
 {
     for (guint i = 0; i < map->features[role]->len; i++) {
         node_set_word(map->features[role]->pdata[i], word);
+    }
+}
+
+void role_map_make_available(RoleMap *map)
+{
+    for (Role role = 0; role < N_ROLES; role++) {
+        for (guint i = 0; i < map->features[role]->len; i++) {
+            node_solve_available(map->features[role]->pdata[i]);
+        }
     }
 }
 

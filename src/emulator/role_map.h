@@ -18,6 +18,8 @@ bool role_is(const RoleMap *map, Role role, const char *word);
 void role_report(RoleMap *map, Role role, int64_t value);
 void role_report_word(RoleMap *map, Role role, const char *word);
 
+void role_map_make_available(RoleMap *map);
+
 /* Bars clients from writing reports and from reading write-only settings, and from then on lets the
  * two functions below know registers by their role. */
 void role_map_seal(RoleMap *map, RegisterMap *registers);

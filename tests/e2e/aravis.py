@@ -52,8 +52,14 @@ class Camera(contextlib.ExitStack):
         self.device = checked("arv_gv_device_new", *ends)
         self.callback(call, "g_object_unref", self.device)
         if checks:
-            call("arv_device_set_range_check_policy", self.device, POLICY_ENABLE)
+            self.check_ranges(True)
             call("arv_device_set_access_check_policy", self.device, POLICY_ENABLE)
+
+    def check_ranges(self, enabled):
+        call("arv_device_set_range_check_policy", self.device, int(enabled))
+
+    def write_register(self, register, value):
+        checked("arv_device_write_register", self.device, c_uint64(register), ctypes.c_uint(value))
 
     def has(self, feature):
         return bool(checked("arv_device_is_feature_available", self.device, feature, returns=c_int))
