@@ -17,4 +17,5 @@ if ! unshare --net true 2>/dev/null && ! unshare --map-root-user --net true 2>/d
         "container, grant SYS_ADMIN and NET_ADMIN." >&2
     exit 1
 fi
-exec .venv/bin/python -m pytest "$@"
+# Most tests wait for cameras rather than compute, so more run at once than there are cores.
+exec .venv/bin/python -m pytest --numprocesses 4 --dist worksteal "$@"

@@ -2,6 +2,7 @@
 #include "camera/camera_private.h"
 
 #include "base/error.h"
+#include "camera/probe.h"
 #include "gige/registers.h"
 
 #define CONTROL_RETRY_NS (200 * NS_PER_MS)
@@ -12,21 +13,23 @@ static GInetAddress *inet_address(Ipv4 address)
     return g_inet_address_new_from_string(ipv4_format(address).text);
 }
 
+/* Aravis parses XML in one static state, so cameras open in turn. The probe comes first, in
+ * parallel, so that absent cameras do not each hold the turn for their timeout. */
 static bool connect_device(Camera *camera, GError **error)
 {
+    static GMutex xml_parser;
     const RigLink *link = &camera->rig->links[camera->config->link];
+    if (!probe_camera(link, camera->config->address, error)) {
+        return false;
+    }
     g_autoptr(GInetAddress) host = inet_address(link->host_address);
     g_autoptr(GInetAddress) address = inet_address(camera->config->address);
     g_autoptr(GError) cause = NULL;
+    g_mutex_lock(&xml_parser);
     camera->genicam.device = arv_gv_device_new(host, address, &cause);
-    if (camera->genicam.device != NULL) {
-        return true;
-    }
-    if (g_error_matches(cause, ARV_DEVICE_ERROR, ARV_DEVICE_ERROR_TIMEOUT)) {
-        return fail(error, "no answer from %s on %s; check its power, its cable and its address",
-                    ipv4_format(camera->config->address).text, link->interface);
-    }
-    return fail(error, "cannot open %s on %s: %s", ipv4_format(camera->config->address).text,
+    g_mutex_unlock(&xml_parser);
+    return camera->genicam.device != NULL ||
+           fail(error, "cannot open %s on %s: %s", ipv4_format(camera->config->address).text,
                 link->interface, cause->message);
 }
 
