@@ -15,8 +15,9 @@ LAYERS = [
     "rig sync debayer image kernels",
     "camera trigger ptp gpu store",
     "receive convert",
-    "capture export emulator bench",
+    "capture export emulator",
     "record calibrate",
+    "bench",
     "cli",
 ]
 LAYER_OF = {folder: number for number, layer in enumerate(LAYERS) for folder in layer.split()}

@@ -7,7 +7,7 @@ root=$(dirname "$(dirname "$(readlink -f "$0")")")
 # aravis-0.8.pc requires libusb, which libaravis-dev does not pull in.
 build_packages=(gcc libc6-dev cmake ninja-build pkgconf libaravis-dev libusb-1.0-0-dev libxml2-dev
     libglib2.0-dev libglib2.0-dev-bin libjson-glib-dev libmnl-dev libnuma-dev libpng-dev
-    libxxhash-dev zlib1g-dev)
+    liburing-dev libxxhash-dev zlib1g-dev)
 test_packages=(aravis-tools-cli ca-certificates iproute2 linuxptp python3-venv tshark)
 # Both systems have version 14, and other versions format and warn differently.
 lint_packages=(clang-format-14 clang-tidy-14 shellcheck)

@@ -4,7 +4,13 @@
 
 #include <stdlib.h>
 
+#pragma weak bench_receive
+#pragma weak bench_disk
+#pragma weak bench_pipeline
 static const Benchmark benchmarks[] = {
+    {"receive", bench_receive},
+    {"disk", bench_disk},
+    {"pipeline", bench_pipeline},
     {"debayer", bench_debayer},
 };
 

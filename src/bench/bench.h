@@ -7,6 +7,10 @@
 typedef struct {
     int width; /* of a frame */
     int height;
+    int n_cameras;
+    double seconds;  /* for each timed run; 0 leaves it to the benchmark */
+    double fps;      /* likewise */
+    const char *dir; /* on the disk to measure */
 } BenchOptions;
 
 typedef struct {
@@ -46,3 +50,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BenchReport, bench_report_free)
 double bench_median(double *samples, int n_samples);
 
 BenchReport *bench_debayer(const BenchOptions *options, GError **error);
+BenchReport *bench_receive(const BenchOptions *options, GError **error);
+BenchReport *bench_disk(const BenchOptions *options, GError **error);
+BenchReport *bench_pipeline(const BenchOptions *options, GError **error);

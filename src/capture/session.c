@@ -153,7 +153,8 @@ static void warn_of_small_socket_buffers(Session *session)
     }
 }
 
-bool session_prepare(Session *session, int64_t most_sets, CancelCheck cancelled, GError **error)
+bool session_prepare(Session *session, ReceiverKind receiver, int64_t most_sets,
+                     CancelCheck cancelled, GError **error)
 {
     const Rig *rig = session->rig;
     int n_slots = 0;
@@ -173,7 +174,8 @@ bool session_prepare(Session *session, int64_t most_sets, CancelCheck cancelled,
         return false;
     }
     session->receiver =
-        receiver_new(&(ReceiverConfig){.n_streams = rig->n_cameras,
+        receiver_new(&(ReceiverConfig){.kind = receiver,
+                                       .n_streams = rig->n_cameras,
                                        .streams = session->streams,
                                        .resend_wait_ns = rig->resend_wait_ms * NS_PER_MS,
                                        .on_arrival = ledger_add_arrival,

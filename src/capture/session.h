@@ -33,7 +33,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
 
 /* Allocates the pools, waits for PTP lock and opens the streams. No pool gets more slots than
  * `most_sets` can fill; 0 is no limit. */
-bool session_prepare(Session *session, int64_t most_sets, CancelCheck cancelled, GError **error);
+bool session_prepare(Session *session, ReceiverKind receiver, int64_t most_sets,
+                     CancelCheck cancelled, GError **error);
 
 typedef enum { START_LISTENERS, START_ALL } StartGroup;
 /* In external mode, a camera with features of its own may be the sender, and starts last. */

@@ -12,6 +12,18 @@ static bool check_side(const char *option, int pixels, GError **error)
                       IMAGE_MAX_SIDE);
 }
 
+static bool check_load(const BenchOptions *options, GError **error)
+{
+    if (options->n_cameras < 1 || options->n_cameras > 250) {
+        return fail_usage(error, "--cameras must be from 1 to 250");
+    }
+    if (!(options->seconds >= 0 && options->seconds <= 600)) {
+        return fail_usage(error, "--seconds must be from 0 to 600");
+    }
+    return (options->fps >= 0 && options->fps <= 10000) ||
+           fail_usage(error, "--fps must be from 0 to 10000");
+}
+
 static void print_table(const char *name, const BenchOptions *options, const BenchReport *report)
 {
     printf("%s: %d frames of %dx%d, medians\nGPU: %s\n\n", name, report->n_frames, options->width,
@@ -59,18 +71,27 @@ static void print_json(const char *name, const BenchOptions *options, const Benc
 
 static ExitStatus run(int argc, char **argv, GError **error)
 {
-    BenchOptions options = {.width = 4096, .height = 3000};
+    BenchOptions options = {.width = 4096, .height = 3000, .n_cameras = 20};
+    g_autofree char *dir = NULL;
     const GOptionEntry entries[] = {
         {"width", 0, 0, G_OPTION_ARG_INT, &options.width, "Frame width (default 4096)", "PIXELS"},
         {"height", 0, 0, G_OPTION_ARG_INT, &options.height, "Frame height (default 3000)",
          "PIXELS"},
+        {"cameras", 0, 0, G_OPTION_ARG_INT, &options.n_cameras, "For receive and disk (default 20)",
+         "N"},
+        {"seconds", 0, 0, G_OPTION_ARG_DOUBLE, &options.seconds, "The length of each timed run",
+         "S"},
+        {"fps", 0, 0, G_OPTION_ARG_DOUBLE, &options.fps, "For receive: the cameras' rate", "FPS"},
+        {"dir", 0, 0, G_OPTION_ARG_FILENAME, &dir,
+         "For disk: a folder on it (default: the current one)", "DIR"},
         {NULL},
     };
     if (!cli_parse(&command_bench, entries, argc, argv, error) ||
         !check_side("--width", options.width, error) ||
-        !check_side("--height", options.height, error)) {
+        !check_side("--height", options.height, error) || !check_load(&options, error)) {
         return EXIT_FAILED;
     }
+    options.dir = dir != NULL ? dir : ".";
     const Benchmark *benchmark = bench_find(argv[1], error);
     g_autoptr(BenchReport) report = benchmark != NULL ? benchmark->run(&options, error) : NULL;
     if (report == NULL) {
@@ -86,7 +107,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
 
 const Command command_bench = {
     .name = "bench",
-    .operands = "debayer",
+    .operands = "receive|debayer|disk|pipeline",
     .n_operands = 1,
     .summary = "Measure how fast this host is",
     .examples = "  rigrec bench debayer\n"

@@ -60,14 +60,15 @@ static bool read_arguments(const Arguments *arguments, RecordOptions *options, G
     if (arguments->sets != NULL && arguments->seconds != NULL) {
         return fail_usage(error, "give --sets or --seconds, not both");
     }
-    if (arguments->store != NULL && !store_mode_from_name(arguments->store, &options->store)) {
+    if (arguments->store != NULL &&
+        !store_mode_from_name(arguments->store, &options->pipeline.store)) {
         return fail_usage(error, "this version has no --store %s; use raw, rgb or none",
                           arguments->store);
     }
     return parse_count("--sets", arguments->sets, &options->n_sets, error) &&
            parse_seconds(arguments->seconds, &options->duration_ns, error) &&
            parse_count("--png-every", arguments->png_every, &options->png_every, error) &&
-           backend_from_name(arguments->backend, &options->backend, error);
+           backend_from_name(arguments->backend, &options->pipeline.backend, error);
 }
 
 static void show_progress(const RecordProgress *progress)
@@ -120,7 +121,7 @@ static ExitStatus report(const RecordOptions *options, const RecordResult *resul
     if (cli_wants_json()) {
         JsonObject *json = summary_to_json(&summary);
         json_object_set_string_member(json, "take", take);
-        json_object_set_string_member(json, "backend", backend_name(options->backend));
+        json_object_set_string_member(json, "backend", backend_name(options->pipeline.backend));
         json_object_set_int_member(json, "pictures", result->n_pictures);
         if (failure != NULL) {
             g_autofree char *message = g_utf8_make_valid(failure->message, -1);
@@ -165,9 +166,10 @@ static ExitStatus run_record(int argc, char **argv, GError **error)
     if (!cli_parse(&command_record, entries, argc, argv, error) ||
         !read_arguments(&arguments, &options, error) || !rig_options_load(&rig, argv[1], error) ||
         !take_path_is_free(options.out_dir, error) || !rig_options_emulate(&rig, error) ||
-        !backend_resolve(&options.backend, error)) {
+        !backend_resolve(&options.pipeline.backend, error)) {
         return EXIT_FAILED;
     }
+    options.receiver = rig.receiver_kind;
     cli_catch_interrupts();
     RecordResult result;
     g_autoptr(GError) failure = NULL;

@@ -16,8 +16,10 @@ static void raise_file_limit(void)
 
 bool rig_options_load(RigOptions *options, const char *path, GError **error)
 {
-    if (options->receiver != NULL && !g_str_equal(options->receiver, "aravis")) {
-        return fail_usage(error, "this version has no receiver '%s'; use aravis",
+    if (g_strcmp0(options->receiver, "direct") == 0) {
+        options->receiver_kind = RECEIVER_DIRECT;
+    } else if (options->receiver != NULL && !g_str_equal(options->receiver, "aravis")) {
+        return fail_usage(error, "there is no receiver '%s'; use aravis or direct",
                           options->receiver);
     }
     if (options->emulator_settings != NULL && !options->emulate) {

@@ -3,6 +3,7 @@
 
 #include "cli/cli.h"
 #include "emulator/launch.h"
+#include "receive/receiver.h"
 
 typedef struct {
     char *lead_ms;
@@ -11,6 +12,7 @@ typedef struct {
     GStrv emulator_settings;
 
     Rig *rig;
+    ReceiverKind receiver_kind;
     EmulatorProcess *emulator;
 } RigOptions;
 
@@ -20,7 +22,7 @@ typedef struct {
     {"lead-ms", 0, 0, G_OPTION_ARG_STRING, &(options).lead_ms,                                     \
      "Use this lead instead of the rig file's", "MS"},                                             \
     {"receiver", 0, 0, G_OPTION_ARG_STRING, &(options).receiver,                                   \
-     "What receives the streams: aravis", "NAME"},                                                 \
+     "What receives the streams: aravis (the default) or direct", "NAME"},                                                 \
     {"emulate", 0, 0, G_OPTION_ARG_NONE, &(options).emulate,                                       \
      "Start emulated cameras for the rig, and use those", NULL},                                   \
     {"emulate-set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(options).emulator_settings,               \

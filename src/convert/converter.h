@@ -6,6 +6,7 @@
 #include <glib.h>
 
 typedef enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU } Backend;
+typedef enum { GPU_MEMORY_AUTO, GPU_MEMORY_COPY, GPU_MEMORY_MAPPED, GPU_MEMORY_MANAGED } GpuMemory;
 
 /* "auto", "cuda" or "cpu"; NULL means auto. */
 bool backend_from_name(const char *name, Backend *backend, GError **error);

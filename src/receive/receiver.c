@@ -50,3 +50,11 @@ StreamStats receiver_stats(Receiver *receiver, int stream)
 {
     return aravis_stream_stats(receiver->streams[stream]);
 }
+
+void receiver_describe(Receiver *receiver, int stream, JsonObject *into)
+{
+    StreamStats stats = receiver_stats(receiver, stream);
+    json_object_set_int_member(into, "packets", (gint64)stats.n_packets);
+    json_object_set_int_member(into, "resent_packets", (gint64)stats.n_resent_packets);
+    json_object_set_int_member(into, "kernel_drops", (gint64)stats.n_kernel_drops);
+}

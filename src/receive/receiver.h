@@ -15,7 +15,10 @@ typedef struct {
     FramePool *pool;
 } StreamConfig;
 
+typedef enum { RECEIVER_ARAVIS, RECEIVER_DIRECT } ReceiverKind;
+
 typedef struct {
+    ReceiverKind kind;
     int n_streams;
     const StreamConfig *streams; /* borrowed */
     int64_t resend_wait_ns;
@@ -40,3 +43,5 @@ Receiver *receiver_new(const ReceiverConfig *config, GError **error);
 /* No arrival follows, and every slot that it held is back in its pool. */
 void receiver_free(Receiver *receiver);
 StreamStats receiver_stats(Receiver *receiver, int stream);
+/* Adds what the take should keep about how that stream was received. */
+void receiver_describe(Receiver *receiver, int stream, JsonObject *into);

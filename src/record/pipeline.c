@@ -146,8 +146,10 @@ static bool prepare_conversion(Lane *lane, GError **error)
     return lane->converter != NULL;
 }
 
-Pipeline *pipeline_new(Session *session, StoreMode store, Backend backend, GError **error)
+Pipeline *pipeline_new(Session *session, const PipelineOptions *options, GError **error)
 {
+    StoreMode store = options->store;
+    Backend backend = options->backend;
     int n_cameras = session->rig->n_cameras;
     g_autoptr(Pipeline) pipeline = g_malloc0(sizeof(Pipeline) + (size_t)n_cameras * sizeof(Lane));
     pipeline->session = session;
@@ -213,4 +215,9 @@ void pipeline_drain(Pipeline *pipeline)
     for (int i = 0; i < pipeline->n_lanes; i++) {
         g_thread_join(g_steal_pointer(&pipeline->lanes[i].thread));
     }
+}
+
+void pipeline_describe(const Pipeline *pipeline, JsonObject *into)
+{
+    json_object_set_string_member(into, "backend", backend_name(pipeline->backend));
 }

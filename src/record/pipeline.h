@@ -15,8 +15,15 @@ typedef struct {
     void *data;
 } PipelineOutput;
 
-/* Allocates all that it will need. The backend is resolved. */
-Pipeline *pipeline_new(Session *session, StoreMode store, Backend backend, GError **error);
+typedef struct {
+    StoreMode store;
+    Backend backend; /* resolved */
+    GpuMemory gpu_memory;
+    bool debayer_all; /* whatever is stored */
+} PipelineOptions;
+
+/* Allocates all that it will need. */
+Pipeline *pipeline_new(Session *session, const PipelineOptions *options, GError **error);
 /* The pipeline must be drained, or never started. */
 void pipeline_free(Pipeline *pipeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pipeline, pipeline_free)
@@ -28,3 +35,5 @@ void pipeline_push(Pipeline *pipeline, Frame *frame);
 bool pipeline_check(Pipeline *pipeline, GError **error);
 /* Stores what is left and ends the threads. */
 void pipeline_drain(Pipeline *pipeline);
+/* Adds what the take should keep about the debayering. */
+void pipeline_describe(const Pipeline *pipeline, JsonObject *into);

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "capture/capture.h"
 #include "capture/feasibility.h"
-#include "record/pipeline.h"
 #include "record/stills.h"
 
 /* A segment's chunk index waits in memory until the segment ends. */
@@ -32,6 +31,7 @@ static Manifest *describe_take(Session *session, StoreMode store)
         manifest->cameras[camera] =
             (TakeCamera){.name = g_strdup(rig->cameras[camera].name),
                          .shape = shape,
+                         .disk = g_strdup(rig->cameras[camera].disk),
                          .timestamp_offset_ns = session->timestamp_offsets_ns[camera],
                          .details = session_describe_camera(session, camera)};
     }
@@ -105,14 +105,11 @@ static JsonObject *describe_outcome(const Recording *recording)
     JsonArray *streams = json_array_new();
     uint64_t n_kernel_drops = 0;
     for (int camera = 0; camera < session->rig->n_cameras; camera++) {
-        StreamStats stats = receiver_stats(session->receiver, camera);
         JsonObject *stream = json_object_new();
         json_object_set_string_member(stream, "camera", session->rig->cameras[camera].name);
-        json_object_set_int_member(stream, "packets", (gint64)stats.n_packets);
-        json_object_set_int_member(stream, "resent_packets", (gint64)stats.n_resent_packets);
-        json_object_set_int_member(stream, "kernel_drops", (gint64)stats.n_kernel_drops);
+        receiver_describe(session->receiver, camera, stream);
         json_array_add_object_element(streams, stream);
-        n_kernel_drops += stats.n_kernel_drops;
+        n_kernel_drops += receiver_stats(session->receiver, camera).n_kernel_drops;
     }
     if (n_kernel_drops > 0) {
         g_warning("the kernel dropped %" G_GUINT64_FORMAT " packets from full socket buffers; "
@@ -128,7 +125,7 @@ static JsonObject *describe_outcome(const Recording *recording)
         g_autofree char *message = g_utf8_make_valid(recording->failure->message, -1);
         json_object_set_string_member(outcome, "error", message);
     }
-    json_object_set_string_member(outcome, "backend", backend_name(recording->options->backend));
+    pipeline_describe(recording->pipeline, outcome);
     json_object_set_array_member(outcome, "streams", streams);
     return outcome;
 }
@@ -189,7 +186,7 @@ static bool sets_own_lead(const Session *session)
 static bool record_on(Session *session, const PacePlan *plan, const RecordOptions *options,
                       RecordResult *result, GError **error)
 {
-    g_autoptr(Pipeline) pipeline = pipeline_new(session, options->store, options->backend, error);
+    g_autoptr(Pipeline) pipeline = pipeline_new(session, &options->pipeline, error);
     g_autoptr(Capture) capture = pipeline != NULL ? capture_new(session, plan, error) : NULL;
     if (capture == NULL) {
         return false;
@@ -198,7 +195,7 @@ static bool record_on(Session *session, const PacePlan *plan, const RecordOption
         return fail(error, "interrupted before the first trigger; nothing was recorded");
     }
     /* Last, so that a rig that cannot record leaves no folder behind. */
-    g_autoptr(Manifest) manifest = describe_take(session, options->store);
+    g_autoptr(Manifest) manifest = describe_take(session, options->pipeline.store);
     g_autoptr(TakeWriter) writer = take_writer_new(options->out_dir, manifest, error);
     if (writer == NULL) {
         return false;
@@ -206,7 +203,7 @@ static bool record_on(Session *session, const PacePlan *plan, const RecordOption
     g_autoptr(GError) no_stills = NULL;
     g_autoptr(Stills) stills = options->png_every > 0
                                    ? stills_new(options->out_dir, manifest, options->png_every,
-                                                options->backend, &no_stills)
+                                                options->pipeline.backend, &no_stills)
                                    : NULL;
     if (no_stills != NULL) {
         g_warning("recording without pictures: %s", no_stills->message);
@@ -234,6 +231,6 @@ bool record_take(const Rig *rig, const RecordOptions *options, RecordResult *res
                      .rate = session->rate,
                      .lead_ns = rig->trigger.lead_ns};
     return (!sets_own_lead(session) || feasible_lead(rig, session->streams, error)) &&
-           session_prepare(session, plan.n_sets, options->stop_wanted, error) &&
+           session_prepare(session, options->receiver, plan.n_sets, options->stop_wanted, error) &&
            record_on(session, &plan, options, result, error);
 }

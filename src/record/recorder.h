@@ -1,9 +1,7 @@
 /* Records one take. */
 #pragma once
 
-#include "capture/ledger.h"
-#include "convert/converter.h"
-#include "store/manifest.h"
+#include "record/pipeline.h"
 
 typedef struct {
     LedgerCounts counts;
@@ -17,9 +15,9 @@ typedef struct {
     const char *out_dir;
     int64_t n_sets;      /* 0: no limit */
     int64_t duration_ns; /* 0: no limit */
-    StoreMode store;
+    ReceiverKind receiver;
+    PipelineOptions pipeline;
     int64_t png_every; /* 0: none */
-    Backend backend;   /* resolved */
     /* The first ends the take cleanly; the second gives up on pictures that are still to come. */
     CancelCheck stop_wanted;
     CancelCheck hurry_wanted;

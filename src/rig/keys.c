@@ -15,6 +15,7 @@ static const SectionInfo sections[N_SECTION_KINDS] = {
 static const char *const modes[] = {"action", "ptp", "external", NULL};
 static const char *const deliveries[] = {"broadcast", "unicast", NULL};
 static const char *const sources[] = {"auto", "phc", "system", "camera", NULL};
+static const char *const gro_choices[] = {"auto", "on", "off", NULL};
 
 #define RIG(field) .offset = offsetof(Rig, field), SECTION_RIG
 #define TRIGGER(field) .offset = offsetof(RigTrigger, field), SECTION_TRIGGER
@@ -29,6 +30,7 @@ const Key rig_keys[] = {
     {"name", RIG(name), VALUE_TEXT, "rig"},
     {"fps", RIG(fps), VALUE_RATE, "30", 0.001, 10000},
     {"buffer_ms", RIG(buffer_ms), VALUE_INT, "2000", 1, 600000},
+    {"memory_mb", RIG(memory_mb), VALUE_OPTIONAL_WHOLE, NULL, 1, 1e8},
     {"resend_wait_ms", RIG(resend_wait_ms), VALUE_INT, "250", 1, 60000},
     {"segment_mb", RIG(segment_mb), VALUE_INT, "4096", 1, 1048576},
     {"profiles", RIG(profiles), VALUE_TEXT},
@@ -51,6 +53,9 @@ const Key rig_keys[] = {
     {"socket_buffer_mb", LINK(socket_buffer_mb), VALUE_INT, "64", 1, 1023},
     {"numa_node", LINK(numa_node), VALUE_OPTIONAL_WHOLE, NULL, 0, 1023},
     {"cpus", LINK(cpus), VALUE_CPU_LIST},
+    {"gpu", LINK(gpu), VALUE_OPTIONAL_WHOLE, NULL, 0, 63},
+    {"receiver_threads", LINK(receiver_threads), VALUE_OPTIONAL_WHOLE, NULL, 1, 256},
+    {"gro", LINK(gro), VALUE_CHOICE, "auto", .choices = gro_choices},
 
     {"link", CAMERA(link_name), VALUE_TEXT},
     {"address", CAMERA(address), VALUE_ADDRESS, .required = true},
@@ -64,6 +69,7 @@ const Key rig_keys[] = {
     {"timestamp_offset_us", SHARED(timestamp_offset_us), VALUE_OPTIONAL_NUMBER, NULL, -1e9, 1e9},
     {"action_queue", SHARED(action_queue), VALUE_OPTIONAL_WHOLE, NULL, 1, 65535},
     {"profile", SHARED(profile), VALUE_TEXT},
+    {"disk", SHARED(disk), VALUE_TEXT},
     {0},
 };
 

@@ -160,12 +160,15 @@ static bool add_section(Rig *rig, const Section *section, GHashTable *claims, GE
     return section_apply(section, rig, owners[section->kind], error);
 }
 
-static void resolve_profiles(Rig *rig)
+static void resolve_folder(Rig *rig, char **path)
 {
+    if (*path == NULL) {
+        return;
+    }
     g_autofree char *file = g_canonicalize_filename(rig->path, NULL);
     g_autofree char *folder = g_path_get_dirname(file);
-    g_autofree char *resolved = g_canonicalize_filename(rig->profiles, folder);
-    rig->profiles = g_string_chunk_insert(rig->strings, resolved);
+    g_autofree char *resolved = g_canonicalize_filename(*path, folder);
+    *path = g_string_chunk_insert(rig->strings, resolved);
 }
 
 static bool fill(Rig *rig, const Document *document, GError **error)
@@ -180,8 +183,10 @@ static bool fill(Rig *rig, const Document *document, GError **error)
             }
         }
     }
-    if (rig->profiles != NULL) {
-        resolve_profiles(rig);
+    resolve_folder(rig, &rig->profiles);
+    resolve_folder(rig, &rig->defaults.disk);
+    for (int camera = 0; camera < rig->n_cameras; camera++) {
+        resolve_folder(rig, &rig->cameras[camera].disk);
     }
     return rig->n_cameras > 0 ||
            fail_file(error, "no cameras; add %s with an address",

@@ -26,6 +26,8 @@ typedef enum {
     TIME_SOURCE_CAMERA
 } TimeSource;
 
+typedef enum { GRO_AUTO, GRO_ON, GRO_OFF } GroChoice;
+
 /* A number with no default: left out, the camera, its profile or the host decides. */
 typedef struct {
     bool given;
@@ -45,6 +47,9 @@ typedef struct {
     int socket_buffer_mb; /* per camera, in MiB */
     OptionalNumber numa_node;
     char *cpus; /* or NULL */
+    OptionalNumber gpu;
+    OptionalNumber receiver_threads; /* this and the next are for the direct receiver */
+    GroChoice gro;
 } RigLink;
 
 typedef struct {
@@ -62,7 +67,8 @@ typedef struct {
     OptionalNumber timestamp_offset_us;
     OptionalNumber action_queue; /* its depth, where the camera does not tell or is wrong */
     char *profile;               /* a vendor profile's name; NULL chooses by features */
-    GArray *features;            /* of RigFeature, in writing order: [rig]'s, then its own */
+    char *disk;       /* a folder for its segments, resolved against the rig file; or NULL */
+    GArray *features; /* of RigFeature, in writing order: [rig]'s, then its own */
 } RigCamera;
 
 typedef struct {
@@ -85,10 +91,11 @@ typedef struct {
     char *path; /* as given to rig_load */
     char *name;
     Rate fps;
-    int buffer_ms;      /* how long a stall of the disk the pools absorb */
-    int resend_wait_ms; /* how long a frame with gaps waits for resends */
-    int segment_mb;     /* the size at which a camera's segment ends */
-    char *profiles;     /* a folder of vendor profiles, resolved against the rig file; or NULL */
+    int buffer_ms;            /* how long a stall of the disk the pools absorb */
+    OptionalNumber memory_mb; /* all pools together; overrules buffer_ms */
+    int resend_wait_ms;       /* how long a frame with gaps waits for resends */
+    int segment_mb;           /* the size at which a camera's segment ends */
+    char *profiles; /* a folder of vendor profiles, resolved against the rig file; or NULL */
     RigTrigger trigger;
     RigClock clock;
     int n_links;

@@ -13,6 +13,7 @@ typedef struct {
     char *name;
     ImageShape shape; /* of the stored frames: RGB8 after --store rgb */
     int64_t timestamp_offset_ns;
+    char *disk;          /* where a writer puts its segments, if not in the take; or NULL */
     JsonObject *details; /* identity, read-back settings, placement: kept, not interpreted */
 } TakeCamera;
 

@@ -126,7 +126,9 @@ def test_a_write_error_ends_the_take_and_leaves_it_valid(rigrec, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))
 
     options = ["--emulate", "--out", "take", "--sets", 1000]
-    result = rigrec("record", loopback_rig(tmp_path), *options, status=3, preexec_fn=limit_file_size)
+    result = rigrec(
+        "record", loopback_rig(tmp_path), *options, status=3, preexec_fn=limit_file_size
+    )
 
     assert "File too large" in result.stderr
     counts = tally(rigrec, "cam01")

@@ -48,7 +48,9 @@ def test_a_link_that_this_host_lacks(refusal, network, tmp_path, link, cause):
     assert cause in message
 
 
-def test_nothing_is_sent_through_an_interface_that_the_rig_does_not_name(refusal, network, tmp_path):
+def test_nothing_is_sent_through_an_interface_that_the_rig_does_not_name(
+    refusal, network, tmp_path
+):
     network.add_link("cams", "10.0.10.1", [])
     office = network.add_link("office", "10.0.99.1", ["10.0.99.2"])
     netns.ip("route add default via 10.0.99.2")

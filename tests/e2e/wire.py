@@ -63,7 +63,9 @@ class Socket(socket.socket):
         raw = self.recv(65536)
         status, block_id, word = struct.unpack_from(">HHI", raw)
         if word >> 31:
-            return Packet(status, word >> 24 & 15, *struct.unpack_from(">QI", raw, 8), raw[20:], raw)
+            return Packet(
+                status, word >> 24 & 15, *struct.unpack_from(">QI", raw, 8), raw[20:], raw
+            )
         return Packet(status, word >> 24, block_id, word & 0xFFFFFF, raw[8:], raw)
 
     def block(self):
