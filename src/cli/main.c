@@ -5,14 +5,9 @@
 #include <signal.h>
 #include <stdio.h>
 
-#pragma weak command_record
-#pragma weak command_verify
-#pragma weak command_export
-#pragma weak command_debayer
-#pragma weak command_emulate
-#pragma weak command_bench
-static const Command *const commands[] = {&command_record,  &command_verify,  &command_export,
-                                          &command_debayer, &command_emulate, &command_bench};
+static const Command *const commands[] = {&command_record,  &command_calibrate, &command_show,
+                                          &command_verify,  &command_export,    &command_debayer,
+                                          &command_emulate, &command_bench};
 
 static void print_help(FILE *out)
 {
@@ -43,7 +38,7 @@ static ExitStatus dispatch(int argc, char **argv, GError **error)
         return EXIT_GOOD;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (commands[i] != NULL && g_str_equal(argv[1], commands[i]->name)) {
+        if (g_str_equal(argv[1], commands[i]->name)) {
             return commands[i]->run(argc - 1, argv + 1, error);
         }
     }

@@ -6,6 +6,16 @@ from collections import Counter
 import takes
 import truth
 
+SENDER = {"feature.EmulatorPulseSender": "true", "feature.EmulatorPulseLead": "$lead_us"}
+
+
+def start_cameras(rigrec, rig, namespaces, *settings):
+    """Returns a function that reads what the cameras have sent."""
+    for number, namespace in enumerate(namespaces):
+        with namespace:
+            rigrec.emulate(rig, *settings, f"truth_log=truth{number}.csv")
+    return lambda: truth.read_log(*rigrec.folder.glob("truth*.csv"))
+
 
 def emulate_options(*settings):
     return ["--emulate", *(word for setting in settings for word in ("--emulate-set", setting))]
