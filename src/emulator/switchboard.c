@@ -101,14 +101,17 @@ static void collect(Switchboard *board)
     g_array_sort(board->arrivals, earliest_first);
 }
 
-/* Returns when the next thing is due. */
-static HostTime run_round(Switchboard *board)
+/* Later ones wait for the next round, since another socket may hold one that came before them.
+ * Returns the first of those, or HOST_NEVER. */
+static HostTime deliver(Switchboard *board, HostTime until)
 {
-    /* Read first, so that no camera's time passes a packet that is still in its socket. */
-    HostTime now = {utc_now_ns()};
-    collect(board);
-    for (guint i = 0; i < board->arrivals->len; i++) {
-        const Arrival *arrival = &g_array_index(board->arrivals, Arrival, i);
+    GArray *arrivals = board->arrivals;
+    guint n = 0;
+    for (; n < arrivals->len; n++) {
+        const Arrival *arrival = &g_array_index(arrivals, Arrival, n);
+        if (arrival->datagram.arrived.ns > until.ns) {
+            break;
+        }
         fire_pulses(board, arrival->datagram.arrived);
         if (arrival->port->peer != NULL) {
             peer_receive(arrival->port->peer, &arrival->datagram, false);
@@ -116,9 +119,18 @@ static HostTime run_round(Switchboard *board)
             broadcast(board, &arrival->datagram, arrival->port->broadcast, NULL);
         }
     }
-    g_array_set_size(board->arrivals, 0);
+    g_array_remove_range(arrivals, 0, n);
+    return arrivals->len > 0 ? g_array_index(arrivals, Arrival, 0).datagram.arrived : HOST_NEVER;
+}
+
+/* Returns when the next thing is due. */
+static HostTime run_round(Switchboard *board)
+{
+    /* Read first, so that no camera's time passes a packet that is still in its socket. */
+    HostTime now = {utc_now_ns()};
+    collect(board);
+    HostTime next = deliver(board, now);
     fire_pulses(board, now);
-    HostTime next = HOST_NEVER;
     for (guint i = 0; i < board->peers->len; i++) {
         peer_advance(board->peers->pdata[i], now);
         HostTime its_next = peer_next_event(board->peers->pdata[i]);
