@@ -2,14 +2,14 @@
 
 #include "base/bytes.h"
 
-enum { FLAG_EXTENDED_IDS = 0x80, CHUNK_LAYOUT_ID = 1 };
+enum { RESEND_FLAG_EXTENDED_IDS = 0x10, CHUNK_LAYOUT_ID = 1 };
 
 size_t gvsp_header_encode(const GvspHeader *header, uint8_t out[GVSP_MAX_HEADER_BYTES])
 {
     store_be16(out, header->status);
     if (header->extended_ids) {
         store_be16(out + 2, 0);
-        store_be32(out + 4, (uint32_t)(FLAG_EXTENDED_IDS | header->format) << 24);
+        store_be32(out + 4, (uint32_t)(GVSP_FLAG_EXTENDED_IDS | header->format) << 24);
         store_be64(out + 8, header->block_id);
         store_be32(out + 16, header->packet_id);
     } else {
@@ -24,14 +24,14 @@ size_t gvsp_leader_encode(const GvspBlock *block, uint8_t out[GVSP_MAX_LEADER_BY
     store_be32(out, block->payload_type);
     store_be64(out + 4, block->ticks);
     if (block->payload_type == GVSP_CHUNKS) {
-        return 12;
+        return GVSP_MIN_LEADER_BYTES;
     }
     store_be32(out + 12, block->pixel_format);
     store_be32(out + 16, block->width);
     store_be32(out + 20, block->height);
     store_be32(out + 24, block->offset_x);
     store_be32(out + 28, block->offset_y);
-    store_be32(out + 32, 0); /* no padding */
+    store_be32(out + 32, block->padding_x << 16);
     return GVSP_MAX_LEADER_BYTES;
 }
 
@@ -49,7 +49,73 @@ size_t gvsp_trailer_encode(const GvspBlock *block, uint8_t out[GVSP_MAX_LEADER_B
     return 16;
 }
 
+size_t gvsp_resend_encode(GvcpResend resend, bool extended_ids, uint16_t request_id,
+                          uint8_t out[GVSP_MAX_RESEND_BYTES])
+{
+    uint16_t body_bytes = extended_ids ? 20 : 12;
+    out[0] = GVCP_KEY;
+    out[1] = extended_ids ? RESEND_FLAG_EXTENDED_IDS : 0;
+    store_be16(out + 2, GVCP_PACKET_RESEND);
+    store_be16(out + 4, body_bytes);
+    store_be16(out + 6, request_id);
+    store_be32(out + 8, extended_ids ? 0 : (uint16_t)resend.block_id); /* of stream channel 0 */
+    store_be32(out + 12, resend.first_packet_id);
+    store_be32(out + 16, resend.last_packet_id);
+    store_be64(out + 20, resend.block_id);
+    return GVCP_HEADER_BYTES + (size_t)body_bytes;
+}
+
+bool gvsp_header_decode(const uint8_t *packet, size_t bytes, GvspHeader *header)
+{
+    if (bytes < gvsp_header_bytes(false)) {
+        return false;
+    }
+    bool extended_ids = packet[4] & GVSP_FLAG_EXTENDED_IDS;
+    if (bytes < gvsp_header_bytes(extended_ids)) {
+        return false;
+    }
+    *header = (GvspHeader){
+        .status = load_be16(packet),
+        .extended_ids = extended_ids,
+        .format = (GvspFormat)(packet[4] & 0x0f),
+        .block_id = extended_ids ? load_be64(packet + 8) : load_be16(packet + 2),
+        .packet_id = extended_ids ? load_be32(packet + 16) : load_be32(packet + 4) & 0xffffff,
+    };
+    return true;
+}
+
+bool gvsp_leader_decode(const uint8_t *body, size_t bytes, GvspBlock *block)
+{
+    if (bytes < GVSP_MIN_LEADER_BYTES) {
+        return false;
+    }
+    GvspPayloadType type = (GvspPayloadType)load_be16(body + 2);
+    *block = (GvspBlock){.payload_type = type, .ticks = load_be64(body + 4)};
+    if (type != GVSP_IMAGE && type != GVSP_IMAGE_AND_CHUNKS && type != GVSP_EXTENDED_CHUNKS) {
+        return true;
+    }
+    if (bytes < GVSP_MAX_LEADER_BYTES) {
+        return false;
+    }
+    block->pixel_format = load_be32(body + 12);
+    block->width = load_be32(body + 16);
+    block->height = load_be32(body + 20);
+    block->offset_x = load_be32(body + 24);
+    block->offset_y = load_be32(body + 28);
+    block->padding_x = load_be16(body + 32);
+    return true;
+}
+
 uint64_t gvsp_next_block_id(uint64_t block_id, bool extended_ids)
 {
     return block_id >= (extended_ids ? UINT64_MAX : UINT16_MAX) ? 1 : block_id + 1;
+}
+
+int64_t gvsp_block_distance(uint64_t from, uint64_t to, bool extended_ids)
+{
+    if (extended_ids) {
+        return (int64_t)(to - from);
+    }
+    int64_t ahead = ((int64_t)(uint16_t)to - (uint16_t)from + UINT16_MAX) % UINT16_MAX;
+    return ahead > UINT16_MAX / 2 ? ahead - UINT16_MAX : ahead;
 }

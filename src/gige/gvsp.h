@@ -2,6 +2,8 @@
  * counted from 1, and a trailer. */
 #pragma once
 
+#include "gige/request.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -10,6 +12,10 @@ enum {
     GVSP_IP_UDP_BYTES = 28, /* a packet size counts these too */
     GVSP_MAX_HEADER_BYTES = 20,
     GVSP_MAX_LEADER_BYTES = 36, /* after the header; a trailer is shorter */
+    GVSP_MIN_LEADER_BYTES = 12,
+    GVSP_MAX_RESEND_BYTES = 28,
+    GVSP_FLAG_EXTENDED_IDS = 0x80, /* in the byte that holds the format */
+    GVSP_STATUS_ERROR = 0x8000,    /* other bits alone are remarks, such as "resent" */
 };
 
 typedef enum { GVSP_LEADER = 1, GVSP_TRAILER = 2, GVSP_PAYLOAD = 3 } GvspFormat;
@@ -38,6 +44,7 @@ typedef struct {
     uint32_t height;
     uint32_t offset_x;
     uint32_t offset_y;
+    uint32_t padding_x;
     uint32_t payload_bytes;
 } GvspBlock;
 
@@ -46,10 +53,25 @@ static inline size_t gvsp_header_bytes(bool extended_ids)
     return extended_ids ? GVSP_MAX_HEADER_BYTES : 8;
 }
 
+/* How much of a block each payload packet but the last carries. */
+static inline size_t gvsp_stride_bytes(int packet_size, bool extended_ids)
+{
+    return (size_t)packet_size - GVSP_IP_UDP_BYTES - gvsp_header_bytes(extended_ids);
+}
+
 /* Each returns the number of bytes written. */
 size_t gvsp_header_encode(const GvspHeader *header, uint8_t out[GVSP_MAX_HEADER_BYTES]);
 size_t gvsp_leader_encode(const GvspBlock *block, uint8_t out[GVSP_MAX_LEADER_BYTES]);
 size_t gvsp_trailer_encode(const GvspBlock *block, uint8_t out[GVSP_MAX_LEADER_BYTES]);
+/* The control command that asks for packets again. */
+size_t gvsp_resend_encode(GvcpResend resend, bool extended_ids, uint16_t request_id,
+                          uint8_t out[GVSP_MAX_RESEND_BYTES]);
+
+/* Each fails if there are too few bytes. Format and payload type may be none of those above. */
+bool gvsp_header_decode(const uint8_t *packet, size_t bytes, GvspHeader *header);
+bool gvsp_leader_decode(const uint8_t *body, size_t bytes, GvspBlock *block);
 
 /* IDs wrap, and 0 is never used. */
 uint64_t gvsp_next_block_id(uint64_t block_id, bool extended_ids);
+/* How many blocks `to` comes after `from`, the short way round; negative if it comes before. */
+int64_t gvsp_block_distance(uint64_t from, uint64_t to, bool extended_ids);

@@ -115,6 +115,9 @@ static void deliver(AravisStream *stream, ArvBuffer *buffer)
                        .has_timestamp = timestamp_ns != NO_TIMESTAMP && has_camera_time(buffer),
                        .timestamp = {(int64_t)MIN(timestamp_ns, PTP_TIME_MAX_NS)},
                        .block_id = arv_buffer_get_frame_id(buffer)};
+    if (timestamp_ns == NO_TIMESTAMP) {
+        arrival.block_id = 0; /* it is that of the buffer's last frame */
+    }
     recycle(stream, buffer);
     if (arrival.loss == CAUSE_NONE) {
         frame->info = (FrameInfo){.camera = config->index,
@@ -211,12 +214,6 @@ static bool create_stream(AravisStream *stream, GError **error)
 AravisStream *aravis_stream_new(const ReceiverConfig *receiver, const StreamConfig *config,
                                 GError **error)
 {
-    if (config->facts.tick_hz == 0) {
-        error_set(error, RIGREC_ERROR_FAILED,
-                  "its timestamp tick frequency reads 0, so Aravis would stamp its frames with "
-                  "this host's time; update its firmware");
-        return NULL;
-    }
     AravisStream *stream = g_new0(AravisStream, 1);
     stream->receiver = receiver;
     stream->config = config;
@@ -270,6 +267,7 @@ void aravis_stream_free(AravisStream *stream)
 StreamStats aravis_stream_stats(AravisStream *stream)
 {
     return (StreamStats){
+        .kind = RECEIVER_ARAVIS,
         .socket_buffer_bytes = stream->socket_buffer_bytes,
         .n_packets = arv_stream_get_info_uint64_by_name(stream->stream, "n_received_packets"),
         .n_resent_packets = arv_stream_get_info_uint64_by_name(stream->stream, "n_resent_packets"),

@@ -2,27 +2,96 @@
 
 #include "base/parallel.h"
 #include "receive/aravis_stream.h"
+#include "receive/direct_thread.h"
+
+/* A core copies about 4 GB/s, so it keeps up with two 10GigE cameras and has time to spare. */
+enum { CAMERAS_PER_THREAD = 2, MOST_DEFAULT_THREADS = 8 };
+
+/* It has one or the other. */
+typedef struct {
+    AravisStream *aravis;
+    DirectStream *direct;
+} Stream;
 
 struct Receiver {
     ReceiverConfig config;
-    AravisStream **streams;
+    Stream *streams;
+    GPtrArray *threads; /* of DirectThread */
 };
 
 static bool open_stream(int index, void *data, GError **error)
 {
     Receiver *receiver = data;
-    const StreamConfig *stream = &receiver->config.streams[index];
-    receiver->streams[index] = aravis_stream_new(&receiver->config, stream, error);
-    if (receiver->streams[index] == NULL) {
-        g_prefix_error(error, "camera '%s': ", stream->config->name);
+    const StreamConfig *config = &receiver->config.streams[index];
+    Stream *stream = &receiver->streams[index];
+    if (receiver->config.kind == RECEIVER_DIRECT) {
+        stream->direct = direct_stream_new(&receiver->config, config, error);
+    } else if (config->facts.tick_hz == 0) {
+        g_message("camera '%s' reports no tick frequency, so Aravis would stamp its frames with "
+                  "this host's time; the direct receiver serves it",
+                  config->config->name);
+        stream->direct = direct_stream_new(&receiver->config, config, error);
+    } else {
+        stream->aravis = aravis_stream_new(&receiver->config, config, error);
     }
-    return receiver->streams[index] != NULL;
+    if (stream->aravis == NULL && stream->direct == NULL) {
+        g_prefix_error(error, "camera '%s': ", config->config->name);
+        return false;
+    }
+    return true;
 }
 
 static bool close_stream(int index, void *data, GError **error G_GNUC_UNUSED)
 {
-    Receiver *receiver = data;
-    g_clear_pointer(&receiver->streams[index], aravis_stream_free);
+    Stream *stream = &((Receiver *)data)->streams[index];
+    g_clear_pointer(&stream->aravis, aravis_stream_free);
+    g_clear_pointer(&stream->direct, direct_stream_free);
+    return true;
+}
+
+static guint count_threads(const StreamConfig *config, guint n_streams)
+{
+    if (config->link->receiver_threads.given) {
+        return MIN(n_streams, (guint)config->link->receiver_threads.value);
+    }
+    guint most = MIN((guint)CPU_COUNT(&config->placement->cpus), MOST_DEFAULT_THREADS);
+    return MIN((n_streams + CAMERAS_PER_THREAD - 1) / CAMERAS_PER_THREAD, most);
+}
+
+/* `first` is the link's first stream. */
+static bool start_link(Receiver *receiver, int first, GError **error)
+{
+    const StreamConfig *configs = receiver->config.streams;
+    g_autoptr(GPtrArray) streams = g_ptr_array_new();
+    for (int i = first; i < receiver->config.n_streams; i++) {
+        if (configs[i].link == configs[first].link && receiver->streams[i].direct != NULL) {
+            g_ptr_array_add(streams, receiver->streams[i].direct);
+        }
+    }
+    guint n_threads = count_threads(&configs[first], streams->len);
+    for (guint number = 0; number < n_threads; number++) {
+        g_autoptr(GPtrArray) share = g_ptr_array_new();
+        for (guint i = number; i < streams->len; i += n_threads) {
+            g_ptr_array_add(share, g_ptr_array_index(streams, i));
+        }
+        DirectThread *thread = direct_thread_new(share, configs[first].placement, error);
+        if (thread == NULL) {
+            return false;
+        }
+        g_ptr_array_add(receiver->threads, thread);
+    }
+    return true;
+}
+
+static bool start_threads(Receiver *receiver, GError **error)
+{
+    g_autoptr(GHashTable) links = g_hash_table_new(NULL, NULL);
+    for (int i = 0; i < receiver->config.n_streams; i++) {
+        if (g_hash_table_add(links, (void *)receiver->config.streams[i].link) &&
+            !start_link(receiver, i, error)) {
+            return false;
+        }
+    }
     return true;
 }
 
@@ -30,8 +99,10 @@ Receiver *receiver_new(const ReceiverConfig *config, GError **error)
 {
     Receiver *receiver = g_new0(Receiver, 1);
     receiver->config = *config;
-    receiver->streams = g_new0(AravisStream *, config->n_streams);
-    if (!parallel_run(config->n_streams, config->n_streams, open_stream, receiver, error)) {
+    receiver->streams = g_new0(Stream, config->n_streams);
+    receiver->threads = g_ptr_array_new_with_free_func((GDestroyNotify)direct_thread_free);
+    if (!parallel_run(config->n_streams, config->n_streams, open_stream, receiver, error) ||
+        !start_threads(receiver, error)) {
         g_clear_pointer(&receiver, receiver_free);
     }
     return receiver;
@@ -39,6 +110,7 @@ Receiver *receiver_new(const ReceiverConfig *config, GError **error)
 
 void receiver_free(Receiver *receiver)
 {
+    g_ptr_array_unref(receiver->threads);
     /* In parallel, since each camera that has gone away costs a timeout. */
     int n_streams = receiver->config.n_streams;
     parallel_run(n_streams, n_streams, close_stream, receiver, NULL);
@@ -48,13 +120,19 @@ void receiver_free(Receiver *receiver)
 
 StreamStats receiver_stats(Receiver *receiver, int stream)
 {
-    return aravis_stream_stats(receiver->streams[stream]);
+    const Stream *own = &receiver->streams[stream];
+    return own->direct != NULL ? direct_stream_stats(own->direct)
+                               : aravis_stream_stats(own->aravis);
 }
 
 void receiver_describe(Receiver *receiver, int stream, JsonObject *into)
 {
     StreamStats stats = receiver_stats(receiver, stream);
+    json_object_set_string_member(into, "receiver",
+                                  stats.kind == RECEIVER_DIRECT ? "direct" : "aravis");
+    json_object_set_boolean_member(into, "gro", stats.gro);
     json_object_set_int_member(into, "packets", (gint64)stats.n_packets);
     json_object_set_int_member(into, "resent_packets", (gint64)stats.n_resent_packets);
+    json_object_set_int_member(into, "rejected_packets", (gint64)stats.n_rejected_packets);
     json_object_set_int_member(into, "kernel_drops", (gint64)stats.n_kernel_drops);
 }

@@ -1,5 +1,7 @@
 #include "sync/aligner.h"
 
+#include "gige/gvsp.h"
+
 #include <stdlib.h>
 
 /* How far this host's idea of PTP time may be off. */
@@ -14,6 +16,7 @@ typedef struct {
     bool trigger_ignored;
     Cause command_fault;
     Cause clock_fault;
+    uint64_t block_id; /* of the frame that got the set */
 } Evidence;
 
 typedef struct {
@@ -223,7 +226,8 @@ static bool has_nearer_rival(const Aligner *aligner, const GArray *held, int64_t
 static bool may_still_lose(const Aligner *aligner, const GArray *held, int64_t set, MonoTime now)
 {
     const HeldFrame *first = &g_array_index(held, HeldFrame, 0);
-    /* Frames come in order, so one for a later set means that all rivals are here. */
+    /* Frames come in order but for resends, so one for a later set means that all rivals are here.
+     */
     if (set == SET_OUTSIDE ||
         (set >= 0 && find_set(aligner, &g_array_index(held, HeldFrame, held->len - 1)) > set)) {
         return false;
@@ -232,21 +236,23 @@ static bool may_still_lose(const Aligner *aligner, const GArray *held, int64_t s
     return now.ns < first->arrived.ns + 2 * early_ns + aligner->config.rival_wait_ns;
 }
 
-static bool block_ids_adjoin(uint64_t earlier, uint64_t later)
+static int64_t blocks_between(uint64_t from, uint64_t to)
 {
-    return later == earlier + 1 || (earlier == UINT16_MAX && later == 1);
+    return gvsp_block_distance(from, to, MAX(from, to) > UINT16_MAX);
 }
 
 static void explain_gap(Aligner *aligner, const Arrival *arrival, int64_t set)
 {
     CameraTrack *track = &aligner->cameras[arrival->camera];
-    if (track->last_set >= 0 && block_ids_adjoin(track->last_block_id, arrival->block_id)) {
+    if (track->last_set >= 0 && blocks_between(track->last_block_id, arrival->block_id) == 1) {
         for (int64_t gap = MAX(track->last_set + 1, aligner->first_open); gap < set; gap++) {
             set_at(aligner, gap)->evidence[arrival->camera].trigger_ignored = true;
         }
     }
-    track->last_set = MAX(track->last_set, set);
-    track->last_block_id = arrival->block_id;
+    if (set > track->last_set) {
+        track->last_set = set;
+        track->last_block_id = arrival->block_id;
+    }
 }
 
 static bool says_late(Cause cause)
@@ -268,6 +274,7 @@ static void claim_set(Aligner *aligner, Verdict *verdict)
     }
     set->evidence[arrival->camera].stage =
         arrival->loss == CAUSE_NONE ? FRAME_STORING : FRAME_SETTLED;
+    set->evidence[arrival->camera].block_id = arrival->block_id;
     set->entries[arrival->camera] = (SetEntry){.status = verdict->status,
                                                .cause = verdict->cause,
                                                .has_timestamp = true,
@@ -297,9 +304,44 @@ static void settle_held(Aligner *aligner, int camera, MonoTime now)
     }
 }
 
-/* Without its leader a frame has no time. It is the likeliest cause of the camera's next gap. */
-static void note_lost_leader(Aligner *aligner, int camera, MonoTime now)
+typedef struct {
+    int64_t n_blocks; /* after the one in question */
+    int64_t set;
+} Successor;
+
+static void keep_nearer(Successor *nearest, uint64_t block_id, uint64_t other_id, int64_t other_set)
 {
+    int64_t n_blocks = blocks_between(block_id, other_id);
+    if (other_id != 0 && other_set >= 0 && n_blocks > 0 && n_blocks < nearest->n_blocks) {
+        *nearest = (Successor){n_blocks, other_set};
+    }
+}
+
+/* Later frames overtake one that waits for resends. The nearest of them tells where it belongs. */
+static int64_t set_before_successor(const Aligner *aligner, int camera, uint64_t block_id)
+{
+    const GArray *held = aligner->cameras[camera].held;
+    Successor nearest = {.n_blocks = INT32_MAX};
+    for (int64_t number = aligner->first_open; number < aligner->n_sets; number++) {
+        keep_nearer(&nearest, block_id, set_at(aligner, number)->evidence[camera].block_id, number);
+    }
+    for (guint i = 0; i < held->len; i++) {
+        const HeldFrame *frame = &g_array_index(held, HeldFrame, i);
+        keep_nearer(&nearest, block_id, frame->arrival.block_id, find_set(aligner, frame));
+    }
+    return nearest.set - nearest.n_blocks;
+}
+
+/* Without its leader a frame has no time. It is the likeliest cause of the camera's next gap. */
+static void note_lost_leader(Aligner *aligner, int camera, uint64_t block_id, MonoTime now)
+{
+    int64_t overtaken = block_id != 0 ? set_before_successor(aligner, camera, block_id) : -1;
+    if (overtaken >= 0) {
+        if (is_open(aligner, overtaken)) {
+            set_at(aligner, overtaken)->evidence[camera].leader_lost = true;
+        }
+        return;
+    }
     const CameraTrack *track = &aligner->cameras[camera];
     int64_t newest = track->last_set;
     for (guint i = 0; i < track->held->len; i++) {
@@ -318,7 +360,7 @@ static void note_lost_leader(Aligner *aligner, int camera, MonoTime now)
 void aligner_add(Aligner *aligner, const Arrival *arrival, MonoTime now)
 {
     if (!arrival->has_timestamp) {
-        note_lost_leader(aligner, arrival->camera, now);
+        note_lost_leader(aligner, arrival->camera, arrival->block_id, now);
         aligner->config.on_verdict(&(Verdict){.arrival = *arrival, .set = SET_OUTSIDE},
                                    aligner->config.data);
         return;

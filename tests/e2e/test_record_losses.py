@@ -19,10 +19,15 @@ from recording import (
 from rigs import loopback_rig
 
 
+RECEIVERS = ["aravis", "direct"]
+both_receivers = pytest.mark.parametrize("receiver", RECEIVERS)
+
+
 def every_third(outcome):
     return ["ok", "ok", outcome] * 3 + ["ok"]
 
 
+@both_receivers
 @pytest.mark.parametrize(
     ("fault", "outcome"),
     [
@@ -31,8 +36,9 @@ def every_third(outcome):
         ("ignore_every=3", "missing/trigger_ignored"),
     ],
 )
-def test_a_lost_frame_keeps_its_place(rigrec, tmp_path, fault, outcome):
-    record(rigrec, loopback_rig(tmp_path), "--sets", 10, cameras=[f"cam01:{fault}"], status=3)
+def test_a_lost_frame_keeps_its_place(rigrec, tmp_path, receiver, fault, outcome):
+    options = ["--sets", 10, "--receiver", receiver]
+    record(rigrec, loopback_rig(tmp_path), *options, cameras=[f"cam01:{fault}"], status=3)
 
     assert outcomes(rigrec, "cam01") == every_third(outcome)
     assert tally(rigrec, "cam02") == {"ok": 10}
@@ -43,13 +49,29 @@ def test_a_lost_frame_keeps_its_place(rigrec, tmp_path, fault, outcome):
         assert abs(exposures[0] - exposures[1]) < 10_000
 
 
-@pytest.mark.parametrize(
-    "quirk",
-    ["loss=0.01", "acks=off", "extended_ids=on", "chunks=on", "chunks=extended", "chunks=only"],
-)
-def test_quirks_cost_nothing(rigrec, tmp_path, quirk):
-    rig = loopback_rig(tmp_path, rig={"resend_wait_ms": 1000}, vlan10={"packet_size": 576})
-    assert record(rigrec, rig, "--sets", 20, cameras=[quirk])["complete_sets"] == 20
+QUIRKS = [
+    "loss=0.01",
+    "acks=off",
+    "extended_ids=on",
+    "chunks=on",
+    "chunks=extended",
+    "chunks=only",
+    "first_block_id=65530",
+    "ticks=8ns_until_ptp",
+    "ticks=zero",
+]
+
+
+@both_receivers
+@pytest.mark.parametrize("gso", ["on", "off"])
+def test_quirks_cost_nothing(rigrec, tmp_path, receiver, gso):
+    """A camera for each quirk, and one with loss on top of others."""
+    settings = [f"cam{number:02}:{quirk}" for number, quirk in enumerate(QUIRKS, 1)]
+    settings += ["cam10:loss=0.01", "cam10:extended_ids=on", "cam10:chunks=on", f"gso={gso}"]
+    rig = loopback_rig(tmp_path, 10, rig={"resend_wait_ms": 1000}, vlan10={"packet_size": 576})
+    result = record(rigrec, rig, "--sets", 20, "--receiver", receiver, cameras=settings)
+
+    assert result["complete_sets"] == 20
     assert_true_frames(tmp_path / "take", truth.read_log(tmp_path / "truth.csv"))
 
 
@@ -98,7 +120,8 @@ def test_a_camera_that_dies_does_not_stop_the_take(rigrec, tmp_path):
     assert (fates[0], fates[-1]) == ("ok", "missing/no_answer")
 
 
-def test_an_empty_pool_is_the_cause_of_each_loss(rigrec, tmp_path):
+@both_receivers
+def test_an_empty_pool_is_the_cause_of_each_loss(rigrec, tmp_path, receiver):
     # Frames pile up in the socket while the recorder stands still, and then come all at once.
     rig = loopback_rig(
         tmp_path,
@@ -107,7 +130,7 @@ def test_an_empty_pool_is_the_cause_of_each_loss(rigrec, tmp_path):
         trigger={"lead_ms": 2500},
     )
     options = [*emulate_options("queue=1000", "lose_for_good=50"), "--sets", 99]
-    process = rigrec.start("record", rig, "--out", "take", *options)
+    process = rigrec.start("record", rig, "--out", "take", "--receiver", receiver, *options)
     wait_for_line(process.stderr, "99/99 triggered")
     process.send_signal(signal.SIGSTOP)
     with pytest.raises(subprocess.TimeoutExpired):

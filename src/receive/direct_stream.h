@@ -1,0 +1,22 @@
+/* One camera's stream on a socket of our own. */
+#pragma once
+
+#include "receive/intake.h"
+#include "receive/receiver.h"
+
+typedef struct DirectStream DirectStream;
+
+DirectStream *direct_stream_new(const ReceiverConfig *receiver, const StreamConfig *config,
+                                GError **error);
+/* Once no thread serves it. */
+void direct_stream_free(DirectStream *stream);
+/* Any thread. */
+StreamStats direct_stream_stats(DirectStream *stream);
+int direct_stream_socket(const DirectStream *stream);
+
+/* The rest is for the one thread that serves it. */
+
+/* Reads for one turn. True if that emptied the socket. */
+bool direct_stream_read(DirectStream *stream, Intake *intake);
+/* `looked` is a time before the last look at the socket. True if it waits for more time to pass. */
+bool direct_stream_advance(DirectStream *stream, MonoTime looked);

@@ -1,0 +1,60 @@
+/* Puts one camera's packets together as frames. Each frame is given as soon as it is whole,
+ * whatever became of those before it.
+ *
+ * Pure: it has no socket and no lock, and takes the time as an argument. */
+#pragma once
+
+#include "gige/gvsp.h"
+#include "sync/aligner.h"
+
+typedef struct {
+    int camera;
+    ImageShape shape;
+    size_t payload_bytes; /* the most that a block may have */
+    int packet_size;
+    uint64_t tick_hz;
+    FramePool *pool;
+    int64_t resend_wait_ns;
+    /* Once for each frame of which a packet came. Takes the token, a whole frame's Frame. */
+    void (*on_arrival)(const Arrival *arrival, void *data);
+    /* NULL for a camera that cannot resend. */
+    void (*on_resend)(GvcpResend resend, bool extended_ids, void *data);
+    void *data;
+} ReassemblerConfig;
+
+typedef struct {
+    uint64_t n_packets;
+    uint64_t n_resent_packets;
+    uint64_t n_rejected_packets;
+} PacketCounts;
+
+/* The full payload packets that should come next. Their bytes are not yet in the slot, so anything
+ * may be written there until the next call on the reassembler. */
+typedef struct {
+    uint32_t n_packets;
+    GvspHeader first;
+    uint8_t *place; /* of the first; the others follow it */
+    size_t stride_bytes;
+} Forecast;
+
+typedef struct Reassembler Reassembler;
+
+Reassembler *reassembler_new(const ReassemblerConfig *config);
+/* Unfinished frames go back to the pool, with no arrival. */
+void reassembler_free(Reassembler *reassembler);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reassembler, reassembler_free)
+
+/* Any bytes at all, as a UDP packet from the camera held them. */
+void reassembler_add(Reassembler *reassembler, const uint8_t *packet, size_t bytes, MonoTime now);
+/* Counts a packet that the caller dropped. */
+void reassembler_reject(Reassembler *reassembler);
+
+Forecast reassembler_forecast(const Reassembler *reassembler);
+/* The first `n_packets` of the forecast came, and lie in their place. */
+void reassembler_confirm(Reassembler *reassembler, uint32_t n_packets, MonoTime now);
+
+/* Asks for lost packets and gives up on frames. Every packet that came by `now` should be in. */
+void reassembler_advance(Reassembler *reassembler, MonoTime now);
+/* Whether reassembler_advance has anything to wait for. */
+bool reassembler_is_waiting(const Reassembler *reassembler);
+PacketCounts reassembler_counts(const Reassembler *reassembler);
