@@ -1,16 +1,4 @@
-#include "debayer/debayer.h"
-
-#include <glib.h>
-
-enum { REACH = 2, SPAN = 2 * REACH + 1 };
-enum { RED, GREEN, BLUE };
-
-/* One row of the mosaic, with its neighbours. */
-typedef struct {
-    const uint8_t *lines[SPAN]; /* from two above to two below */
-    int green_parity;           /* of the columns that hold green */
-    int own_colour;             /* RED or BLUE: what the other columns hold */
-} Row;
+#include "debayer/row.h"
 
 /* The pixels that the filters weigh, summed where their weights are always equal. */
 typedef struct {
@@ -28,7 +16,7 @@ static int mirror(int index, int size)
     return index < size ? index : 2 * (size - 1) - index;
 }
 
-static inline Taps gather(const Row *row, const int x[SPAN])
+static inline Taps gather(const DebayerRow *row, const int x[SPAN])
 {
     const uint8_t *const *line = row->lines;
     return (Taps){
@@ -43,10 +31,11 @@ static inline Taps gather(const Row *row, const int x[SPAN])
 
 static inline uint8_t from_sixteenths(int sum)
 {
-    return (uint8_t)(MIN(MAX(sum + 8, 0), 255 * 16) >> 4);
+    int floored = sum + 8 > 0 ? sum + 8 : 0;
+    return (uint8_t)((floored < 255 * 16 ? floored : 255 * 16) >> 4);
 }
 
-static inline void interpolate(const Row *row, int x, Taps t, uint8_t *pixel)
+static inline void interpolate(const DebayerRow *row, int x, Taps t, uint8_t *pixel)
 {
     int own = row->own_colour;
     int other = RED + BLUE - own;
@@ -62,35 +51,84 @@ static inline void interpolate(const Row *row, int x, Taps t, uint8_t *pixel)
     }
 }
 
-static void debayer_row(const Row *row, int width, uint8_t *restrict rgb)
+static void filter_border(const DebayerRow *row, int from, int to, int width, uint8_t *restrict rgb)
 {
-    for (int x = REACH; x < width - REACH; x++) {
-        const int columns[SPAN] = {x - 2, x - 1, x, x + 1, x + 2};
-        interpolate(row, x, gather(row, columns), rgb + (size_t)x * 3);
-    }
-    const int borders[] = {0, 1, width - 2, width - 1};
-    for (size_t i = 0; i < G_N_ELEMENTS(borders); i++) {
-        int x = borders[i];
+    for (int x = from; x < to; x++) {
         const int columns[SPAN] = {mirror(x - 2, width), mirror(x - 1, width), x,
                                    mirror(x + 1, width), mirror(x + 2, width)};
         interpolate(row, x, gather(row, columns), rgb + (size_t)x * 3);
     }
 }
 
-void debayer_plain(ImageShape shape, const uint8_t *mosaic, uint8_t *rgb)
+static void filter_inside(const DebayerRow *row, int from, int to, uint8_t *restrict rgb)
 {
-    g_assert(pixel_format_is_bayer(shape.format));
-    g_assert(shape.width >= IMAGE_MIN_SIDE && shape.height >= IMAGE_MIN_SIDE);
+    for (int x = from; x < to; x++) {
+        const int columns[SPAN] = {x - 2, x - 1, x, x + 1, x + 2};
+        interpolate(row, x, gather(row, columns), rgb + (size_t)x * 3);
+    }
+}
+
+static void filter_row(const DebayerOps *ops, const DebayerRow *row, int width, uint8_t *rgb)
+{
+    int from = REACH;
+    int to = width - REACH;
+    if (ops->run_span != NULL && to - from > MIN_SPAN_PIXELS) {
+        from += row->green_parity == 0 ? 1 : 0;
+        to -= (to - from) % 2;
+        ops->run_span(row, from, to, rgb);
+    } else {
+        filter_inside(row, from, to, rgb);
+    }
+    filter_border(row, 0, from, width, rgb);
+    filter_border(row, to, width, width, rgb);
+}
+
+void debayer_rows(const DebayerOps *ops, ImageShape shape, int top, int bottom,
+                  const uint8_t *mosaic, uint8_t *rgb)
+{
     int red_x = (int)shape.format & 1;
     int red_y = (int)shape.format >> 1;
     size_t width = (size_t)shape.width;
 
-    for (int y = 0; y < shape.height; y++) {
+    for (int y = top; y < bottom; y++) {
         bool has_red = (y & 1) == red_y;
-        Row row = {.green_parity = has_red ? 1 - red_x : red_x, .own_colour = has_red ? RED : BLUE};
+        DebayerRow row = {.green_parity = has_red ? 1 - red_x : red_x,
+                          .own_colour = has_red ? RED : BLUE};
         for (int i = 0; i < SPAN; i++) {
             row.lines[i] = mosaic + (size_t)mirror(y - REACH + i, shape.height) * width;
         }
-        debayer_row(&row, shape.width, rgb + (size_t)y * width * 3);
+        filter_row(ops, &row, shape.width, rgb + (size_t)y * width * 3);
     }
+}
+
+static bool always(void)
+{
+    return true;
+}
+
+static const DebayerOps plain = {.name = "plain", .usable = always};
+
+const DebayerOps *const debayer_versions[] = {
+#if defined(__x86_64__)
+    &debayer_avx2,
+#elif defined(__AARCH64EL__)
+    &debayer_neon,
+#endif
+    &plain,
+    NULL,
+};
+
+const DebayerOps *debayer_fastest(void)
+{
+    for (const DebayerOps *const *ops = debayer_versions; *ops != &plain; ops++) {
+        if ((*ops)->usable()) {
+            return *ops;
+        }
+    }
+    return &plain;
+}
+
+void debayer_plain(ImageShape shape, const uint8_t *mosaic, uint8_t *rgb)
+{
+    debayer_rows(&plain, shape, 0, shape.height, mosaic, rgb);
 }
