@@ -191,12 +191,12 @@ static bool measure_gpu(const Load *load, BenchReport *report, GError **error)
         }
         return true;
     }
-    if (!gpu_pin(load->memory, load->memory_bytes, error)) {
+    if (!gpu_share(0, GPU_MEMORY_COPY, load->memory, load->memory_bytes, error)) {
         return false;
     }
     bool ok = measure_kernels(load, report->figures, error) &&
               measure_converter(load, &report->figures[CUDA_HOST_TO_HOST], error);
-    gpu_unpin(load->memory);
+    gpu_unshare(GPU_MEMORY_COPY, load->memory);
     return ok;
 }
 

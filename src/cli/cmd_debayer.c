@@ -47,7 +47,12 @@ static bool write_debayered(const Image *mosaic, Backend backend, const char *pa
     if (rgb == NULL) {
         return fail(error, "no memory for %dx%d pixels of RGB", rgb_shape.width, rgb_shape.height);
     }
-    g_autoptr(Converter) converter = converter_new(backend, image_bytes(mosaic->shape), 1, error);
+    ConverterOptions options = {.backend = backend,
+                                .max_pixels = image_bytes(mosaic->shape),
+                                .depth = 1,
+                                .gpu_memory = GPU_MEMORY_COPY,
+                                .n_cpus = (int)g_get_num_processors()};
+    g_autoptr(Converter) converter = converter_open(&options, error);
     return converter != NULL &&
            converter_run(converter, mosaic->shape, mosaic->pixels, rgb, error) &&
            image_write_png(path, rgb_shape, rgb, error);

@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "cli/rig_options.h"
 #include "cli/summary.h"
+#include "convert/gpu_choice.h"
 #include "record/recorder.h"
 #include "store/take_writer.h"
 
@@ -17,6 +18,8 @@ typedef struct {
     char *store;
     char *png_every;
     char *backend;
+    char *gpu_memory;
+    gboolean debayer_all;
 } Arguments;
 
 static void arguments_clear(Arguments *arguments)
@@ -27,6 +30,7 @@ static void arguments_clear(Arguments *arguments)
     g_free(arguments->store);
     g_free(arguments->png_every);
     g_free(arguments->backend);
+    g_free(arguments->gpu_memory);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arguments, arguments_clear)
 
@@ -54,6 +58,7 @@ static bool parse_seconds(const char *text, int64_t *duration_ns, GError **error
 static bool read_arguments(const Arguments *arguments, RecordOptions *options, GError **error)
 {
     options->out_dir = arguments->out;
+    options->pipeline.debayer_all = arguments->debayer_all;
     if (arguments->out == NULL || arguments->out[0] == '\0') {
         return fail_usage(error, "say where the take goes: --out FOLDER");
     }
@@ -68,7 +73,8 @@ static bool read_arguments(const Arguments *arguments, RecordOptions *options, G
     return parse_count("--sets", arguments->sets, &options->n_sets, error) &&
            parse_seconds(arguments->seconds, &options->duration_ns, error) &&
            parse_count("--png-every", arguments->png_every, &options->png_every, error) &&
-           backend_from_name(arguments->backend, &options->pipeline.backend, error);
+           backend_from_name(arguments->backend, &options->pipeline.backend, error) &&
+           gpu_memory_from_name(arguments->gpu_memory, &options->pipeline.gpu_memory, error);
 }
 
 static void show_progress(const RecordProgress *progress)
@@ -103,6 +109,27 @@ static bool interrupted_since_take_ended(void)
     return cli_n_interrupts() > n_before;
 }
 
+/* What the take says about its debayering, or NULL. */
+static JsonObject *read_debayering(const char *take_dir)
+{
+    g_autoptr(JsonObject) finished = NULL;
+    g_autoptr(Manifest) manifest = manifest_read(take_dir, &finished, NULL);
+    return manifest != NULL && finished != NULL && json_object_has_member(finished, "debayer")
+               ? json_object_ref(json_object_get_object_member(finished, "debayer"))
+               : NULL;
+}
+
+static void print_debayering(JsonObject *debayering)
+{
+    int64_t n_failed = json_object_get_int_member(debayering, "failed_frames");
+    printf("debayered: %" G_GINT64_FORMAT " frames",
+           json_object_get_int_member(debayering, "frames"));
+    if (n_failed > 0) {
+        printf("; the GPU failed on %" G_GINT64_FORMAT " more", n_failed);
+    }
+    printf("\n");
+}
+
 static ExitStatus report(const RecordOptions *options, const RecordResult *result,
                          const GError *failure, GError **error)
 {
@@ -118,10 +145,14 @@ static ExitStatus report(const RecordOptions *options, const RecordResult *resul
         status = EXIT_FAILED;
     }
     g_autofree char *take = g_filename_display_name(options->out_dir);
+    g_autoptr(JsonObject) debayering = read_debayering(options->out_dir);
     if (cli_wants_json()) {
         JsonObject *json = summary_to_json(&summary);
         json_object_set_string_member(json, "take", take);
         json_object_set_string_member(json, "backend", backend_name(options->pipeline.backend));
+        if (debayering != NULL) {
+            json_object_set_object_member(json, "debayer", json_object_ref(debayering));
+        }
         json_object_set_int_member(json, "pictures", result->n_pictures);
         if (failure != NULL) {
             g_autofree char *message = g_utf8_make_valid(failure->message, -1);
@@ -130,6 +161,9 @@ static ExitStatus report(const RecordOptions *options, const RecordResult *resul
         cli_print_json(json);
     } else {
         summary_print(&summary);
+        if (debayering != NULL) {
+            print_debayering(debayering);
+        }
         printf("take: %s\n", take);
         if (result->n_pictures > 0) {
             printf("pictures: %" G_GINT64_FORMAT " in %s/png\n", result->n_pictures, take);
@@ -157,6 +191,10 @@ static ExitStatus run_record(int argc, char **argv, GError **error)
          "Write sets 0, N, 2N, ... as debayered pictures too", "N"},
         {"backend", 0, 0, G_OPTION_ARG_STRING, &arguments.backend,
          "What debayers: auto (the default), cuda or cpu", "NAME"},
+        {"debayer-all", 0, 0, G_OPTION_ARG_NONE, &arguments.debayer_all,
+         "Debayer every frame, whatever is stored", NULL},
+        {"gpu-memory", 0, 0, G_OPTION_ARG_STRING, &arguments.gpu_memory,
+         "How frames reach the GPU: auto (the default), copy, mapped or managed", "MODE"},
         RIG_OPTION_ENTRIES(rig),
         {NULL},
     };
@@ -189,6 +227,7 @@ const Command command_record = {
     .summary = "Record synchronised sets from a rig's cameras",
     .examples = "  rigrec record rig.ini --out takes/walk --seconds 10\n"
                 "  rigrec record rig.ini --out takes/rgb --sets 300 --store rgb --backend cuda\n"
+                "  rigrec record rig.ini --out takes/try --seconds 5 --store none --debayer-all\n"
                 "  rigrec record configs/demo.ini --emulate --out takes/demo --sets 60 "
                 "--png-every 30\n",
     .run = run_record,

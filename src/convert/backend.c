@@ -1,6 +1,5 @@
 #include "base/error.h"
 #include "convert/converter.h"
-#include "gpu/gpu.h"
 
 static const char *const names[] = {
     [BACKEND_AUTO] = "auto", [BACKEND_CUDA] = "cuda", [BACKEND_CPU] = "cpu"};
@@ -41,16 +40,4 @@ bool backend_resolve(Backend *backend, GError **error)
         g_message("backend: cpu, since %s", obstacle->message);
     }
     return true;
-}
-
-bool backend_pin(Backend backend, void *memory, size_t bytes, GError **error)
-{
-    return backend != BACKEND_CUDA || gpu_pin(memory, bytes, error);
-}
-
-void backend_unpin(Backend backend, void *memory)
-{
-    if (backend == BACKEND_CUDA) {
-        gpu_unpin(memory);
-    }
 }

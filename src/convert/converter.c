@@ -1,32 +1,77 @@
 #include "convert/converter.h"
 
-#include "debayer/debayer.h"
-#include "gpu/gpu.h"
+#include "debayer/team.h"
+
+#include <string.h>
 
 struct Converter {
-    size_t max_pixels;
-    int depth;
+    ConverterOptions options;
     int oldest;
     int n_in_flight;
-    GpuLane **lanes; /* a ring of `depth`; NULL on the CPU, where submitting does the work */
+    ConverterCounts counts;
+
+    GpuLane **lanes; /* a ring of `depth`; NULL on the CPU */
+    GSList *shared;  /* the memory that was shared with the GPU */
+
+    DebayerTeam *team; /* or NULL */
+    uint8_t *kept_rgb; /* a ring of `depth` frames, or NULL */
 };
+
+static size_t kept_offset(const Converter *converter, int place)
+{
+    return (size_t)place * 3 * converter->options.max_pixels;
+}
+
+static bool open_gpu(Converter *converter, GError **error)
+{
+    const ConverterOptions *options = &converter->options;
+    GpuLaneOptions lane = {.gpu = options->gpu,
+                           .memory = options->gpu_memory,
+                           .max_pixels = options->max_pixels,
+                           .keeps_rgb = options->keeps_rgb,
+                           .counts = &converter->counts.gpu};
+    converter->lanes = g_new0(GpuLane *, options->depth);
+    for (int i = 0; i < options->depth; i++) {
+        converter->lanes[i] = gpu_lane_new(&lane, error);
+        if (converter->lanes[i] == NULL) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool open_cpu(Converter *converter, GError **error)
+{
+    const ConverterOptions *options = &converter->options;
+    if (options->n_cpus > 0) {
+        converter->team = debayer_team_new(debayer_team_size(options->max_pixels, options->n_cpus),
+                                           options->placement, options->background);
+    }
+    if (!options->keeps_rgb) {
+        return true;
+    }
+    int node = options->placement != NULL ? options->placement->node : NUMA_NODE_UNKNOWN;
+    converter->kept_rgb = node_memory_new(kept_offset(converter, options->depth), node, error);
+    return converter->kept_rgb != NULL;
+}
+
+Converter *converter_open(const ConverterOptions *options, GError **error)
+{
+    g_assert(options->backend != BACKEND_AUTO && options->depth > 0);
+    g_autoptr(Converter) converter = g_new0(Converter, 1);
+    converter->options = *options;
+    bool opened =
+        options->backend == BACKEND_CUDA ? open_gpu(converter, error) : open_cpu(converter, error);
+    return opened ? g_steal_pointer(&converter) : NULL;
+}
 
 Converter *converter_new(Backend backend, size_t max_pixels, int depth, GError **error)
 {
-    g_assert(backend != BACKEND_AUTO && depth > 0);
-    g_autoptr(Converter) converter = g_new0(Converter, 1);
-    converter->max_pixels = max_pixels;
-    converter->depth = depth;
-    if (backend == BACKEND_CUDA) {
-        converter->lanes = g_new0(GpuLane *, depth);
-        for (int i = 0; i < depth; i++) {
-            converter->lanes[i] = gpu_lane_new(max_pixels, error);
-            if (converter->lanes[i] == NULL) {
-                return NULL;
-            }
-        }
-    }
-    return g_steal_pointer(&converter);
+    ConverterOptions options = {.backend = backend,
+                                .max_pixels = max_pixels,
+                                .depth = depth,
+                                .gpu_memory = GPU_MEMORY_COPY};
+    return converter_open(&options, error);
 }
 
 void converter_free(Converter *converter)
@@ -34,11 +79,31 @@ void converter_free(Converter *converter)
     if (converter == NULL) {
         return;
     }
-    for (int i = 0; converter->lanes != NULL && i < converter->depth; i++) {
+    for (int i = 0; converter->lanes != NULL && i < converter->options.depth; i++) {
         gpu_lane_free(converter->lanes[i]);
     }
+    for (GSList *memory = converter->shared; memory != NULL; memory = memory->next) {
+        gpu_unshare(converter->options.gpu_memory, memory->data);
+    }
+    g_clear_pointer(&converter->team, debayer_team_free);
+    if (converter->kept_rgb != NULL) {
+        node_memory_free(converter->kept_rgb, kept_offset(converter, converter->options.depth));
+    }
+    g_slist_free(converter->shared);
     g_free(converter->lanes);
     g_free(converter);
+}
+
+bool converter_share(Converter *converter, void *memory, size_t bytes, GError **error)
+{
+    if (converter->lanes == NULL) {
+        return true;
+    }
+    if (!gpu_share(converter->options.gpu, converter->options.gpu_memory, memory, bytes, error)) {
+        return false;
+    }
+    converter->shared = g_slist_prepend(converter->shared, memory);
+    return true;
 }
 
 int converter_n_in_flight(const Converter *converter)
@@ -48,24 +113,39 @@ int converter_n_in_flight(const Converter *converter)
 
 void converter_submit(Converter *converter, ImageShape shape, const uint8_t *mosaic, uint8_t *rgb)
 {
-    g_assert(converter->n_in_flight < converter->depth);
-    g_assert(pixel_format_is_bayer(shape.format) && image_bytes(shape) <= converter->max_pixels);
+    const ConverterOptions *options = &converter->options;
+    g_assert(converter->n_in_flight < options->depth && options->keeps_rgb == (rgb == NULL));
+    g_assert(pixel_format_is_bayer(shape.format) && image_bytes(shape) <= options->max_pixels);
+    g_assert(shape.width >= IMAGE_MIN_SIDE && shape.height >= IMAGE_MIN_SIDE);
+    int place = (converter->oldest + converter->n_in_flight++) % options->depth;
     if (converter->lanes != NULL) {
-        int next = (converter->oldest + converter->n_in_flight) % converter->depth;
-        gpu_lane_start(converter->lanes[next], shape, mosaic, rgb);
-    } else {
-        debayer_plain(shape, mosaic, rgb);
+        gpu_lane_start(converter->lanes[place], shape, mosaic, rgb);
+        return;
     }
-    converter->n_in_flight++;
+    uint8_t *to = rgb != NULL ? rgb : converter->kept_rgb + kept_offset(converter, place);
+    if (converter->team != NULL) {
+        debayer_team_start(converter->team, shape, mosaic, to);
+    } else {
+        debayer_rows(debayer_fastest(), shape, 0, shape.height, mosaic, to);
+    }
 }
 
 bool converter_collect(Converter *converter, GError **error)
 {
     g_assert(converter->n_in_flight > 0);
     int oldest = converter->oldest;
-    converter->oldest = (oldest + 1) % converter->depth;
+    converter->oldest = (oldest + 1) % converter->options.depth;
     converter->n_in_flight--;
-    return converter->lanes == NULL || gpu_lane_wait(converter->lanes[oldest], error);
+    /* A team starts a frame only once the one before is done. */
+    if (converter->team != NULL && converter->n_in_flight == 0) {
+        debayer_team_wait(converter->team);
+    }
+    if (converter->lanes != NULL && !gpu_lane_wait(converter->lanes[oldest], error)) {
+        converter->counts.n_failed_frames++;
+        return false;
+    }
+    converter->counts.n_frames++;
+    return true;
 }
 
 bool converter_run(Converter *converter, ImageShape shape, const uint8_t *mosaic, uint8_t *rgb,
@@ -74,4 +154,33 @@ bool converter_run(Converter *converter, ImageShape shape, const uint8_t *mosaic
     g_assert(converter->n_in_flight == 0);
     converter_submit(converter, shape, mosaic, rgb);
     return converter_collect(converter, error);
+}
+
+bool converter_fetch(Converter *converter, ImageShape shape, uint8_t *rgb, GError **error)
+{
+    int depth = converter->options.depth;
+    g_assert(converter->options.keeps_rgb && converter->n_in_flight < depth);
+    int place = (converter->oldest + depth - 1) % depth;
+    size_t bytes = 3 * image_bytes(shape);
+    if (converter->lanes != NULL) {
+        return gpu_lane_fetch(converter->lanes[place], bytes, rgb, error);
+    }
+    memcpy(rgb, converter->kept_rgb + kept_offset(converter, place), bytes);
+    return true;
+}
+
+static void add_copies(GpuCopies *total, GpuCopies more)
+{
+    total->n_copies += more.n_copies;
+    total->n_bytes += more.n_bytes;
+}
+
+void converter_count(const Converter *converter, ConverterCounts *total)
+{
+    const ConverterCounts *own = &converter->counts;
+    total->n_frames += own->n_frames;
+    total->n_failed_frames += own->n_failed_frames;
+    total->gpu.n_launches += own->gpu.n_launches;
+    add_copies(&total->gpu.to_gpu, own->gpu.to_gpu);
+    add_copies(&total->gpu.from_gpu, own->gpu.from_gpu);
 }

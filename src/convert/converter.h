@@ -1,12 +1,10 @@
 /* Mosaics to RGB on the GPU or the CPU, behind one interface. Both give the same bytes. */
 #pragma once
 
-#include "frame/format.h"
-
-#include <glib.h>
+#include "base/placement.h"
+#include "gpu/gpu.h"
 
 typedef enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU } Backend;
-typedef enum { GPU_MEMORY_AUTO, GPU_MEMORY_COPY, GPU_MEMORY_MAPPED, GPU_MEMORY_MANAGED } GpuMemory;
 
 /* "auto", "cuda" or "cpu"; NULL means auto. */
 bool backend_from_name(const char *name, Backend *backend, GError **error);
@@ -14,25 +12,51 @@ const char *backend_name(Backend backend);
 /* Turns AUTO into CUDA or CPU, and says which and why with g_message. CUDA with no usable GPU is
  * an error. The calls below take a backend that has been through this. */
 bool backend_resolve(Backend *backend, GError **error);
-/* Registers memory with the GPU, so that copies to and from it are asynchronous. */
-bool backend_pin(Backend backend, void *memory, size_t bytes, GError **error);
-void backend_unpin(Backend backend, void *memory);
 
-/* One thread's converter. It allocates nothing after converter_new. */
+/* One thread's converter. It allocates nothing for a frame. */
 typedef struct Converter Converter;
 
-/* Up to `depth` frames of up to `max_pixels` each are in flight, each on a stream of its own. */
+typedef struct {
+    Backend backend;
+    size_t max_pixels;
+    int depth;                  /* frames in flight, each on a stream of its own */
+    bool keeps_rgb;             /* where it was made, instead of returning it */
+    const Placement *placement; /* of its threads and memory on the host; borrowed, or NULL */
+
+    int gpu;
+    GpuMemory gpu_memory; /* resolved */
+
+    int n_cpus;      /* the most threads that share a frame; with 0 the caller does the work */
+    bool background; /* those threads yield to the rest of the program */
+} ConverterOptions;
+
+typedef struct {
+    int64_t n_frames;
+    int64_t n_failed_frames;
+    GpuCounts gpu;
+} ConverterCounts;
+
+Converter *converter_open(const ConverterOptions *options, GError **error);
+/* One that works on the calling thread, or with copies on the first GPU. */
 Converter *converter_new(Backend backend, size_t max_pixels, int depth, GError **error);
 void converter_free(Converter *converter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Converter, converter_free)
 
+/* Prepares memory that will hold frames, and must outlive the converter. Mapped and managed modes
+ * need this; without it, copy mode is slower and submitting waits. */
+bool converter_share(Converter *converter, void *memory, size_t bytes, GError **error);
+
 int converter_n_in_flight(const Converter *converter);
-/* Starts a frame; fewer than `depth` must be in flight. The caller leaves both buffers alone until
- * it has collected the frame. A failure shows there. It returns at once only with CUDA and pinned
- * buffers. */
+/* Starts a frame; fewer than `depth` must be in flight. `rgb` is NULL if the converter keeps it.
+ * The caller leaves both buffers alone until it has collected the frame. A failure shows there. */
 void converter_submit(Converter *converter, ImageShape shape, const uint8_t *mosaic, uint8_t *rgb);
 /* Waits for the oldest frame in flight. Its buffers are free again, on failure too. */
 bool converter_collect(Converter *converter, GError **error);
 /* Submits and collects; nothing else may be in flight. */
 bool converter_run(Converter *converter, ImageShape shape, const uint8_t *mosaic, uint8_t *rgb,
                    GError **error);
+/* Copies out the kept RGB of the frame just collected, which had this shape. */
+bool converter_fetch(Converter *converter, ImageShape shape, uint8_t *rgb, GError **error);
+
+/* Adds what it has done so far. */
+void converter_count(const Converter *converter, ConverterCounts *total);

@@ -16,16 +16,32 @@ char *gpu_probe(GError **error)
     return NULL;
 }
 
-bool gpu_pin(void *memory G_GNUC_UNUSED, size_t bytes G_GNUC_UNUSED, GError **error)
+GpuFacts *gpu_list(int *n_gpus, GError **error)
+{
+    *n_gpus = 0;
+    refuse(error);
+    return NULL;
+}
+
+bool gpu_share(int gpu G_GNUC_UNUSED, GpuMemory mode G_GNUC_UNUSED, void *memory G_GNUC_UNUSED,
+               size_t bytes G_GNUC_UNUSED, GError **error)
 {
     return refuse(error);
 }
 
-void gpu_unpin(void *memory G_GNUC_UNUSED)
+void gpu_unshare(GpuMemory mode G_GNUC_UNUSED, void *memory G_GNUC_UNUSED)
 {
 }
 
-GpuLane *gpu_lane_new(size_t max_pixels G_GNUC_UNUSED, GError **error)
+void gpu_range_begin(const char *name G_GNUC_UNUSED)
+{
+}
+
+void gpu_range_end(void)
+{
+}
+
+GpuLane *gpu_lane_new(const GpuLaneOptions *options G_GNUC_UNUSED, GError **error)
 {
     refuse(error);
     return NULL;
@@ -41,6 +57,12 @@ void gpu_lane_start(GpuLane *lane G_GNUC_UNUSED, ImageShape shape G_GNUC_UNUSED,
 }
 
 bool gpu_lane_wait(GpuLane *lane G_GNUC_UNUSED, GError **error)
+{
+    return refuse(error);
+}
+
+bool gpu_lane_fetch(GpuLane *lane G_GNUC_UNUSED, size_t bytes G_GNUC_UNUSED,
+                    uint8_t *rgb G_GNUC_UNUSED, GError **error)
 {
     return refuse(error);
 }

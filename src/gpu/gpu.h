@@ -1,27 +1,71 @@
 /* The GPU, as the rest of the program sees it: no CUDA type shows here. In a build without CUDA
- * every call that can fail does, and says so. */
+ * every call that can fail does, and says so. GPUs have CUDA's numbers. */
 #pragma once
 
 #include "frame/format.h"
 
 #include <glib.h>
 
+/* How a frame in host memory reaches the kernel. */
+typedef enum {
+    GPU_MEMORY_AUTO,    /* not yet chosen; nothing in this folder takes it */
+    GPU_MEMORY_COPY,    /* pinned, and copied to the GPU */
+    GPU_MEMORY_MAPPED,  /* pinned, and read where it is */
+    GPU_MEMORY_MANAGED, /* not pinned, and read where it is through CUDA's unified memory */
+} GpuMemory;
+
+typedef struct {
+    char name[256];
+    int numa_node;       /* or NUMA_NODE_UNKNOWN */
+    bool integrated;     /* its memory is the host's */
+    bool can_pin;        /* memory that CUDA did not allocate */
+    bool reads_pageable; /* its unified memory covers ordinary host memory */
+} GpuFacts;
+
 /* The name of the first GPU, once it is known to run our kernels; else NULL, and the reason. The
  * caller frees it. */
 char *gpu_probe(GError **error);
+/* The facts of every GPU, which the caller frees. */
+GpuFacts *gpu_list(int *n_gpus, GError **error);
 
-/* Registers host memory, so that copies to and from it are asynchronous. */
-bool gpu_pin(void *memory, size_t bytes, GError **error);
-void gpu_unpin(void *memory);
+/* Prepares host memory for that GPU's lanes in that mode. */
+bool gpu_share(int gpu, GpuMemory mode, void *memory, size_t bytes, GError **error);
+void gpu_unshare(GpuMemory mode, void *memory);
 
-/* A stream and device buffers, which take one frame at a time from host mosaic to host RGB. One
- * thread at a time may call. */
+/* An NVTX range on the calling thread. It costs nothing unless a profiler listens. */
+void gpu_range_begin(const char *name);
+void gpu_range_end(void);
+
+typedef struct {
+    int64_t n_copies;
+    int64_t n_bytes;
+} GpuCopies;
+
+typedef struct {
+    int64_t n_launches;
+    GpuCopies to_gpu;
+    GpuCopies from_gpu;
+} GpuCounts;
+
+/* A stream and device buffers, which take one frame at a time from host mosaic to RGB. One thread
+ * at a time may call. */
 typedef struct GpuLane GpuLane;
 
-GpuLane *gpu_lane_new(size_t max_pixels, GError **error);
+typedef struct {
+    int gpu;
+    GpuMemory memory;
+    size_t max_pixels;
+    bool keeps_rgb;    /* on the device, instead of returning it */
+    GpuCounts *counts; /* borrowed; the lane adds to it */
+} GpuLaneOptions;
+
+GpuLane *gpu_lane_new(const GpuLaneOptions *options, GError **error);
 /* Waits for a frame that is still in flight. */
 void gpu_lane_free(GpuLane *lane);
-/* A failure shows in gpu_lane_wait. */
+/* `rgb` is NULL if the lane keeps it. Only copy mode takes buffers that were not shared. A failure
+ * shows in gpu_lane_wait. */
 void gpu_lane_start(GpuLane *lane, ImageShape shape, const uint8_t *mosaic, uint8_t *rgb);
 /* Sleeps until the GPU has done with both buffers. */
 bool gpu_lane_wait(GpuLane *lane, GError **error);
+/* The RGB that the lane has kept. */
+bool gpu_lane_fetch(GpuLane *lane, size_t bytes, uint8_t *rgb, GError **error);

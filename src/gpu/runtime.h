@@ -13,6 +13,9 @@ static inline bool cuda_ok(cudaError_t status, const char *doing, GError **error
            fail(error, "the GPU cannot %s: %s", doing, cudaGetErrorString(status));
 }
 
+/* Makes that GPU the calling thread's, and checks that it runs our kernels. */
+bool cuda_open(int gpu, GError **error);
+
 static inline bool cuda_allocate(uint8_t **memory, size_t bytes, GError **error)
 {
     cudaError_t status = cudaMalloc((void **)memory, bytes);

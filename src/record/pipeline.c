@@ -1,12 +1,12 @@
 #include "record/pipeline.h"
 
 #include "base/queue.h"
+#include "record/debayer_plan.h"
 
 #include <stdatomic.h>
-#include <sys/resource.h>
 
-/* On the GPU, the next frame is copied and debayered while this one is written. */
-enum { GPU_DEPTH = 2, CPU_DEBAYER_NICENESS = 5 };
+/* On the GPU, the next frame is copied and debayered while this one's RGB is written. */
+enum { GPU_RGB_DEPTH = 2 };
 
 typedef struct {
     Frame *mosaic;
@@ -19,20 +19,20 @@ typedef struct {
     Queue *queue;
     GThread *thread;
 
-    /* Only where mosaics are stored as RGB. */
-    Converter *converter;
+    Converter *converter; /* only where mosaics are debayered */
+
+    /* Only where they are stored as RGB. */
     FramePool *rgb_pool;
-    FramePool *pinned[2];
-    Conversion in_flight[GPU_DEPTH]; /* oldest first */
+    Conversion in_flight[GPU_RGB_DEPTH]; /* oldest first */
 } Lane;
 
 struct Pipeline {
     Session *session;
-    StoreMode store;
-    Backend backend;
-    int depth;
+    PipelineOptions options;
+    DebayerPlan *plan;
     PipelineOutput output;
     _Atomic(GError *) first_error;
+    atomic_bool has_warned;
     int n_lanes;
     Lane lanes[];
 };
@@ -46,23 +46,58 @@ static void note_error(const Lane *lane, GError *error)
     }
 }
 
-static void store_and_release(Lane *lane, Frame *frame, Cause failure)
+static Cause store(Lane *lane, Frame *frame, FrameLocation *location)
 {
-    Pipeline *pipeline = lane->pipeline;
+    const PipelineOutput *output = &lane->pipeline->output;
+    if (lane->pipeline->options.store != STORE_NONE) {
+        GError *error = NULL;
+        gpu_range_begin("write");
+        bool written = take_writer_store(output->writer, frame, location, &error);
+        gpu_range_end();
+        if (!written) {
+            note_error(lane, error);
+            return CAUSE_WRITE_FAILED;
+        }
+    }
+    if (frame->info.set != SET_STRAY) {
+        output->on_stored(frame, *location, output->data);
+    }
+    return CAUSE_NONE;
+}
+
+static void release(Lane *lane, Frame *frame, FrameLocation location, Cause failure)
+{
     FrameInfo info = frame->info;
-    FrameLocation location = {0};
-    GError *error = NULL;
-    if (failure == CAUSE_NONE && pipeline->store != STORE_NONE &&
-        !take_writer_store(pipeline->output.writer, frame, &location, &error)) {
-        note_error(lane, error);
-        failure = CAUSE_WRITE_FAILED;
-    }
-    if (failure == CAUSE_NONE && info.set != SET_STRAY) {
-        pipeline->output.on_stored(frame, location, pipeline->output.data);
-    }
     frame_release(frame);
     if (info.set != SET_STRAY) {
-        ledger_stored(pipeline->session->ledger, &info, location, failure);
+        ledger_stored(lane->pipeline->session->ledger, &info, location, failure);
+    }
+}
+
+static void collect_or_warn(Lane *lane)
+{
+    g_autoptr(GError) error = NULL;
+    if (!converter_collect(lane->converter, &error) &&
+        !atomic_exchange(&lane->pipeline->has_warned, true)) {
+        g_warning("camera '%s': %s; the take goes on, since it does not need the RGB",
+                  lane->stream->config->name, error->message);
+    }
+}
+
+/* The debayer and the disk read the slot at the same time, and it goes back after both. */
+static void store_as_received(Lane *lane)
+{
+    Frame *frame = NULL;
+    while ((frame = queue_pop(lane->queue)) != NULL) {
+        if (lane->converter != NULL) {
+            converter_submit(lane->converter, frame->info.shape, frame->pixels, NULL);
+        }
+        FrameLocation location = {0};
+        Cause failure = store(lane, frame, &location);
+        if (lane->converter != NULL) {
+            collect_or_warn(lane);
+        }
+        release(lane, frame, location, failure);
     }
 }
 
@@ -85,15 +120,14 @@ static void finish_conversion(Lane *lane)
         note_error(lane, error);
     }
     frame_release(oldest.mosaic);
-    store_and_release(lane, oldest.rgb, converted ? CAUSE_NONE : CAUSE_DEBAYER_FAILED);
+    FrameLocation location = {0};
+    Cause failure = converted ? store(lane, oldest.rgb, &location) : CAUSE_DEBAYER_FAILED;
+    release(lane, oldest.rgb, location, failure);
 }
 
-static void convert_and_store(Lane *lane)
+static void store_as_rgb(Lane *lane)
 {
-    if (lane->pipeline->backend == BACKEND_CPU) {
-        /* A late debayer only fills the pool; a late receiver loses packets. */
-        setpriority(PRIO_PROCESS, (id_t)gettid(), CPU_DEBAYER_NICENESS);
-    }
+    int depth = frame_pool_n_slots(lane->rgb_pool);
     for (;;) {
         bool busy = converter_n_in_flight(lane->converter) > 0;
         Frame *next = busy ? queue_try_pop(lane->queue) : queue_pop(lane->queue);
@@ -103,7 +137,7 @@ static void convert_and_store(Lane *lane)
         if (next != NULL) {
             begin_conversion(lane, next);
         }
-        if (next == NULL || converter_n_in_flight(lane->converter) == lane->pipeline->depth) {
+        if (next == NULL || converter_n_in_flight(lane->converter) == depth) {
             finish_conversion(lane);
         }
     }
@@ -113,57 +147,56 @@ static void *run_lane(void *data)
 {
     Lane *lane = data;
     placement_enter(lane->stream->placement);
-    if (lane->converter != NULL) {
-        convert_and_store(lane);
-        return NULL;
-    }
-    Frame *frame = NULL;
-    while ((frame = queue_pop(lane->queue)) != NULL) {
-        store_and_release(lane, frame, CAUSE_NONE);
+    if (lane->rgb_pool != NULL) {
+        store_as_rgb(lane);
+    } else {
+        store_as_received(lane);
     }
     return NULL;
 }
 
-static bool prepare_conversion(Lane *lane, GError **error)
+static bool share_pool(Lane *lane, const FramePool *pool, GError **error)
 {
-    const Pipeline *pipeline = lane->pipeline;
-    ImageShape shape = lane->stream->facts.shape;
-    lane->rgb_pool = frame_pool_new(pipeline->depth, image_bytes(image_debayered_shape(shape)),
-                                    lane->stream->placement->node, error);
-    if (lane->rgb_pool == NULL) {
-        return false;
-    }
-    FramePool *pools[] = {lane->stream->pool, lane->rgb_pool};
-    for (size_t i = 0; i < G_N_ELEMENTS(pools); i++) {
-        size_t bytes = 0;
-        void *memory = frame_pool_memory(pools[i], &bytes);
-        if (!backend_pin(pipeline->backend, memory, bytes, error)) {
+    size_t bytes = 0;
+    void *memory = frame_pool_memory(pool, &bytes);
+    return converter_share(lane->converter, memory, bytes, error);
+}
+
+static bool prepare_conversion(Lane *lane, ConverterOptions options, GError **error)
+{
+    if (!options.keeps_rgb) {
+        options.depth = options.backend == BACKEND_CUDA ? GPU_RGB_DEPTH : 1;
+        lane->rgb_pool =
+            frame_pool_new(options.depth, 3 * options.max_pixels, options.placement->node, error);
+        if (lane->rgb_pool == NULL) {
             return false;
         }
-        lane->pinned[i] = pools[i];
     }
-    lane->converter = converter_new(pipeline->backend, image_bytes(shape), pipeline->depth, error);
-    return lane->converter != NULL;
+    lane->converter = converter_open(&options, error);
+    return lane->converter != NULL && share_pool(lane, lane->stream->pool, error) &&
+           (lane->rgb_pool == NULL || share_pool(lane, lane->rgb_pool, error));
 }
 
 Pipeline *pipeline_new(Session *session, const PipelineOptions *options, GError **error)
 {
-    StoreMode store = options->store;
-    Backend backend = options->backend;
     int n_cameras = session->rig->n_cameras;
     g_autoptr(Pipeline) pipeline = g_malloc0(sizeof(Pipeline) + (size_t)n_cameras * sizeof(Lane));
     pipeline->session = session;
-    pipeline->store = store;
-    pipeline->backend = backend;
-    pipeline->depth = backend == BACKEND_CUDA ? GPU_DEPTH : 1;
+    pipeline->options = *options;
+    pipeline->plan = debayer_plan_new(session, options, error);
+    if (pipeline->plan == NULL) {
+        return NULL;
+    }
     for (int camera = 0; camera < n_cameras; camera++) {
         Lane *lane = &pipeline->lanes[pipeline->n_lanes++];
         lane->pipeline = pipeline;
         lane->stream = &session->streams[camera];
         /* Room for the whole pool, so that a push never waits. */
         lane->queue = queue_new((size_t)frame_pool_n_slots(lane->stream->pool));
-        if (store == STORE_RGB && pixel_format_is_bayer(lane->stream->facts.shape.format) &&
-            !prepare_conversion(lane, error)) {
+        ConverterOptions converter;
+        if (debayer_plan_for_camera(pipeline->plan, camera, &converter) &&
+            !prepare_conversion(lane, converter, error)) {
+            g_prefix_error(error, "camera '%s': ", lane->stream->config->name);
             return NULL;
         }
     }
@@ -174,12 +207,10 @@ void pipeline_free(Pipeline *pipeline)
 {
     for (Lane *lane = pipeline->lanes; lane < pipeline->lanes + pipeline->n_lanes; lane++) {
         g_clear_pointer(&lane->converter, converter_free);
-        for (size_t i = 0; i < G_N_ELEMENTS(lane->pinned) && lane->pinned[i] != NULL; i++) {
-            backend_unpin(pipeline->backend, frame_pool_memory(lane->pinned[i], &(size_t){0}));
-        }
         g_clear_pointer(&lane->rgb_pool, frame_pool_free);
         queue_free(lane->queue);
     }
+    g_clear_pointer(&pipeline->plan, debayer_plan_free);
     GError *error = pipeline->first_error;
     g_clear_error(&error);
     g_free(pipeline);
@@ -219,5 +250,15 @@ void pipeline_drain(Pipeline *pipeline)
 
 void pipeline_describe(const Pipeline *pipeline, JsonObject *into)
 {
-    json_object_set_string_member(into, "backend", backend_name(pipeline->backend));
+    json_object_set_string_member(into, "backend", backend_name(pipeline->options.backend));
+    if (debayer_plan_is_empty(pipeline->plan)) {
+        return;
+    }
+    ConverterCounts counts = {0};
+    for (int i = 0; i < pipeline->n_lanes; i++) {
+        if (pipeline->lanes[i].converter != NULL) {
+            converter_count(pipeline->lanes[i].converter, &counts);
+        }
+    }
+    json_object_set_object_member(into, "debayer", debayer_plan_describe(pipeline->plan, &counts));
 }

@@ -1,5 +1,5 @@
 /* From a frame's verdict to the disk: a thread for each camera, on that camera's NUMA node, which
- * debayers if the take stores RGB, writes, and tells the ledger. */
+ * has the frame debayered if that is wanted, writes it, and tells the ledger. */
 #pragma once
 
 #include "capture/session.h"
@@ -31,9 +31,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pipeline, pipeline_free)
 void pipeline_start(Pipeline *pipeline, const PipelineOutput *output);
 /* Takes the frame and never waits. Any thread. */
 void pipeline_push(Pipeline *pipeline, Frame *frame);
-/* False, with the first error, once a frame has been lost to the disk or the GPU. */
+/* False, with the first error, once a frame has been lost to the disk or the GPU. Unless the take
+ * stores RGB, the GPU loses none: its failure is a warning and a count. */
 bool pipeline_check(Pipeline *pipeline, GError **error);
 /* Stores what is left and ends the threads. */
 void pipeline_drain(Pipeline *pipeline);
-/* Adds what the take should keep about the debayering. */
+/* Adds what the take should keep about the debayering. The pipeline must be drained. */
 void pipeline_describe(const Pipeline *pipeline, JsonObject *into);

@@ -100,9 +100,9 @@ static void test_frames_in_flight_come_back_in_order(const void *data)
     size_t max_pixels = (size_t)MAX_SIDE * MAX_SIDE;
     size_t slot_bytes = 4 * max_pixels; /* the mosaic, then its RGB */
     g_autofree uint8_t *slots = random_pixels(DEPTH * slot_bytes);
-    g_assert_true(backend_pin(backend, slots, DEPTH * slot_bytes, NULL));
     g_autoptr(Converter) converter = converter_new(backend, max_pixels, DEPTH, NULL);
     g_assert_nonnull(converter);
+    g_assert_true(converter_share(converter, slots, DEPTH * slot_bytes, NULL));
 
     ImageShape shapes[DEPTH] = {0};
     for (int i = 0; i < N_FRAMES + DEPTH; i++) {
@@ -121,7 +121,6 @@ static void test_frames_in_flight_come_back_in_order(const void *data)
         }
     }
     g_assert_cmpint(converter_n_in_flight(converter), ==, 0);
-    backend_unpin(backend, slots);
 }
 
 static void test_cuda_works_on_after_refusing_too_much_memory(void)

@@ -1,0 +1,172 @@
+#include "record/debayer_plan.h"
+
+#include "convert/gpu_choice.h"
+#include "debayer/debayer.h"
+
+#include <numa.h>
+
+struct DebayerPlan {
+    const Session *session;
+    PipelineOptions options;
+    int n_cameras; /* that are debayered */
+    GpuClient links[RIG_MAX_LINKS];
+    int n_gpus;
+    GpuFacts *gpus;
+    GpuMemory *memories; /* one for each GPU; AUTO if no link uses it */
+};
+
+static bool is_debayered(const DebayerPlan *plan, int camera)
+{
+    return (plan->options.debayer_all || plan->options.store == STORE_RGB) &&
+           pixel_format_is_bayer(plan->session->streams[camera].facts.shape.format);
+}
+
+static void weigh_links(DebayerPlan *plan)
+{
+    const Session *session = plan->session;
+    const Rig *rig = session->rig;
+    for (int link = 0; link < rig->n_links; link++) {
+        OptionalNumber gpu = rig->links[link].gpu;
+        plan->links[link] = (GpuClient){.name = rig->links[link].name,
+                                        .numa_node = session->placements[link].node,
+                                        .gpu = gpu.given ? (int)gpu.value : GPU_ANY};
+    }
+    for (int camera = 0; camera < rig->n_cameras; camera++) {
+        if (is_debayered(plan, camera)) {
+            plan->n_cameras++;
+            plan->links[rig->cameras[camera].link].n_pixels +=
+                (int64_t)image_bytes(session->streams[camera].facts.shape);
+        }
+    }
+}
+
+static bool choose_gpus(DebayerPlan *plan, GError **error)
+{
+    int n_links = plan->session->rig->n_links;
+    plan->gpus = gpu_list(&plan->n_gpus, error);
+    if (plan->gpus == NULL ||
+        !gpu_assign(plan->links, n_links, plan->gpus, plan->n_gpus, numa_distance, error)) {
+        return false;
+    }
+    plan->memories = g_new0(GpuMemory, plan->n_gpus);
+    for (const GpuClient *link = plan->links; link < plan->links + n_links; link++) {
+        if (link->n_pixels == 0) {
+            continue;
+        }
+        const GpuFacts *gpu = &plan->gpus[link->gpu];
+        GpuMemory *memory = &plan->memories[link->gpu];
+        *memory = plan->options.gpu_memory;
+        if (!gpu_memory_resolve(memory, gpu, error)) {
+            return false;
+        }
+        g_message("link %s: GPU %d (%s, %s), --gpu-memory %s", link->name, link->gpu, gpu->name,
+                  gpu->integrated ? "integrated" : "discrete", gpu_memory_name(*memory));
+    }
+    return true;
+}
+
+DebayerPlan *debayer_plan_new(const Session *session, const PipelineOptions *options,
+                              GError **error)
+{
+    g_autoptr(DebayerPlan) plan = g_new0(DebayerPlan, 1);
+    plan->session = session;
+    plan->options = *options;
+    weigh_links(plan);
+    if (options->debayer_all && plan->n_cameras == 0) {
+        g_warning("--debayer-all has no effect, since no camera sends a Bayer format");
+    }
+    if (options->backend == BACKEND_CUDA && plan->n_cameras > 0) {
+        return choose_gpus(plan, error) ? g_steal_pointer(&plan) : NULL;
+    }
+    if (options->gpu_memory != GPU_MEMORY_AUTO) {
+        g_warning("--gpu-memory has no effect, since %s",
+                  plan->n_cameras > 0
+                      ? "the CPU debayers"
+                      : "only --store rgb and --debayer-all send Bayer frames through it");
+    }
+    return g_steal_pointer(&plan);
+}
+
+void debayer_plan_free(DebayerPlan *plan)
+{
+    g_free(plan->gpus);
+    g_free(plan->memories);
+    g_free(plan);
+}
+
+bool debayer_plan_is_empty(const DebayerPlan *plan)
+{
+    return plan->n_cameras == 0;
+}
+
+/* Cameras that run on the same CPUs divide them. */
+static int count_own_cpus(const DebayerPlan *plan, int camera)
+{
+    const StreamConfig *streams = plan->session->streams;
+    const cpu_set_t *cpus = &streams[camera].placement->cpus;
+    int n_sharing = 1;
+    for (int other = 0; other < plan->session->rig->n_cameras; other++) {
+        cpu_set_t both;
+        CPU_AND(&both, cpus, &streams[other].placement->cpus);
+        n_sharing += other != camera && is_debayered(plan, other) && CPU_COUNT(&both) > 0 ? 1 : 0;
+    }
+    return MAX(CPU_COUNT(cpus) / n_sharing, 1);
+}
+
+bool debayer_plan_for_camera(const DebayerPlan *plan, int camera, ConverterOptions *converter)
+{
+    if (!is_debayered(plan, camera)) {
+        return false;
+    }
+    const StreamConfig *stream = &plan->session->streams[camera];
+    *converter = (ConverterOptions){.backend = plan->options.backend,
+                                    .max_pixels = image_bytes(stream->facts.shape),
+                                    .depth = 1,
+                                    .keeps_rgb = plan->options.store != STORE_RGB,
+                                    .placement = stream->placement};
+    if (converter->backend == BACKEND_CUDA) {
+        converter->gpu = plan->links[stream->config->link].gpu;
+        converter->gpu_memory = plan->memories[converter->gpu];
+    } else {
+        converter->n_cpus = count_own_cpus(plan, camera);
+        /* A late debayer only fills the pool; a late receiver loses packets. */
+        converter->background = true;
+    }
+    return true;
+}
+
+static JsonArray *describe_links(const DebayerPlan *plan)
+{
+    JsonArray *links = json_array_new();
+    for (int i = 0; i < plan->session->rig->n_links; i++) {
+        const GpuClient *link = &plan->links[i];
+        if (link->n_pixels > 0) {
+            JsonObject *entry = json_object_new();
+            json_object_set_string_member(entry, "link", link->name);
+            json_object_set_int_member(entry, "gpu", link->gpu);
+            json_object_set_string_member(entry, "gpu_name", plan->gpus[link->gpu].name);
+            json_object_set_string_member(entry, "gpu_memory",
+                                          gpu_memory_name(plan->memories[link->gpu]));
+            json_array_add_object_element(links, entry);
+        }
+    }
+    return links;
+}
+
+JsonObject *debayer_plan_describe(const DebayerPlan *plan, const ConverterCounts *counts)
+{
+    JsonObject *json = json_object_new();
+    json_object_set_int_member(json, "frames", counts->n_frames);
+    json_object_set_int_member(json, "failed_frames", counts->n_failed_frames);
+    if (plan->options.backend == BACKEND_CPU) {
+        json_object_set_string_member(json, "cpu_code", debayer_fastest()->name);
+        return json;
+    }
+    json_object_set_int_member(json, "kernel_launches", counts->gpu.n_launches);
+    json_object_set_int_member(json, "copies_to_gpu", counts->gpu.to_gpu.n_copies);
+    json_object_set_int_member(json, "bytes_copied_to_gpu", counts->gpu.to_gpu.n_bytes);
+    json_object_set_int_member(json, "copies_from_gpu", counts->gpu.from_gpu.n_copies);
+    json_object_set_int_member(json, "bytes_copied_from_gpu", counts->gpu.from_gpu.n_bytes);
+    json_object_set_array_member(json, "links", describe_links(plan));
+    return json;
+}
