@@ -53,6 +53,7 @@ const Key rig_keys[] = {
     {"socket_buffer_mb", LINK(socket_buffer_mb), VALUE_INT, "64", 1, 1023},
     {"numa_node", LINK(numa_node), VALUE_OPTIONAL_WHOLE, NULL, 0, 1023},
     {"cpus", LINK(cpus), VALUE_CPU_LIST},
+    {"speed_mbps", LINK(speed_mbps), VALUE_OPTIONAL_NUMBER, NULL, 1, 1e7},
     {"gpu", LINK(gpu), VALUE_OPTIONAL_WHOLE, NULL, 0, 63},
     {"receiver_threads", LINK(receiver_threads), VALUE_OPTIONAL_WHOLE, NULL, 1, 256},
     {"gro", LINK(gro), VALUE_CHOICE, "auto", .choices = gro_choices},

@@ -47,6 +47,7 @@ typedef struct {
     int socket_buffer_mb; /* per camera, in MiB */
     OptionalNumber numa_node;
     char *cpus; /* or NULL */
+    OptionalNumber speed_mbps; /* of its slowest shared stretch */
     OptionalNumber gpu;
     OptionalNumber receiver_threads; /* this and the next are for the direct receiver */
     GroChoice gro;
