@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, on Debian 12 or Ubuntu 24.04. With nothing missing it needs no root.
-#   install-deps.sh [build|test|lint]      Each level includes those before it.
+#   install-deps.sh [build|test|lint|fuzz]      Each includes build; lint includes test.
 set -euo pipefail
 root=$(dirname "$(dirname "$(readlink -f "$0")")")
 
@@ -83,8 +83,11 @@ lint)
     install_python requirements.txt
     install_python requirements-lint.txt
     ;;
+fuzz)
+    install_packages "${build_packages[@]}" clang-14 libclang-rt-14-dev
+    ;;
 *)
-    echo "usage: install-deps.sh [build|test|lint]" >&2
+    echo "usage: install-deps.sh [build|test|lint|fuzz]" >&2
     exit 2
     ;;
 esac
