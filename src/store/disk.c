@@ -4,8 +4,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
+
+enum { CACHE_STEP_BYTES = 4 << 20 };
+
+static DiskFile *new_file(const char *path, Fd fd)
+{
+    DiskFile *file = g_new(DiskFile, 1);
+    *file = (DiskFile){.path = g_strdup(path), .fd = fd};
+    return file;
+}
 
 static DiskFile *open_file(const char *path, int flags, const char *verb, GError **error)
 {
@@ -14,14 +25,25 @@ static DiskFile *open_file(const char *path, int flags, const char *verb, GError
         error_set_errno(error, "cannot %s %s", verb, path);
         return NULL;
     }
-    DiskFile *file = g_new(DiskFile, 1);
-    *file = (DiskFile){.path = g_strdup(path), .fd = fd};
-    return file;
+    return new_file(path, fd);
 }
 
 DiskFile *disk_create(const char *path, GError **error)
 {
     return open_file(path, O_WRONLY | O_CREAT | O_EXCL, "create", error);
+}
+
+DiskFile *disk_create_nameless(const char *folder, GError **error)
+{
+    /* Not every filesystem has O_TMPFILE. */
+    g_autofree char *path = g_build_filename(folder, ".rigrec-XXXXXX", NULL);
+    Fd fd = g_mkstemp_full(path, O_WRONLY | O_CLOEXEC, 0600);
+    if (fd < 0) {
+        error_set_errno(error, "cannot write in %s", folder);
+        return NULL;
+    }
+    (void)unlink(path);
+    return new_file(path, fd);
 }
 
 DiskFile *disk_open(const char *path, GError **error)
@@ -39,7 +61,7 @@ void disk_close(DiskFile *file)
 
 void disk_set_direct(DiskFile *file, bool direct)
 {
-    (void)fcntl(file->fd, F_SETFL, direct ? O_DIRECT : 0);
+    file->direct = fcntl(file->fd, F_SETFL, direct ? O_DIRECT : 0) == 0 && direct;
 }
 
 bool disk_write(DiskFile *file, const void *data, size_t bytes, int64_t offset, GError **error)
@@ -61,6 +83,36 @@ bool disk_write(DiskFile *file, const void *data, size_t bytes, int64_t offset, 
         }
     }
     return true;
+}
+
+void disk_limit_cache(DiskFile *file, int64_t end)
+{
+    int64_t older_end = file->flushing_end;
+    if (end - older_end < CACHE_STEP_BYTES) {
+        return;
+    }
+    /* The disk works on this step while we wait for the one before. */
+    (void)sync_file_range(file->fd, older_end, end - older_end, SYNC_FILE_RANGE_WRITE);
+    file->flushing_end = end;
+    if (older_end == 0) {
+        return;
+    }
+    /* Linux reports a lost write only once, and this wait may be that once. */
+    if (sync_file_range(file->fd, 0, older_end, SYNC_FILE_RANGE_WRITE_AND_WAIT) != 0 &&
+        errno != ENOSYS && errno != EPERM) {
+        file->lost_errno = errno;
+    }
+    (void)posix_fadvise(file->fd, 0, older_end, POSIX_FADV_DONTNEED);
+}
+
+void disk_drop_cache(DiskFile *file)
+{
+    (void)posix_fadvise(file->fd, 0, 0, POSIX_FADV_DONTNEED);
+}
+
+void disk_allocate(DiskFile *file, int64_t offset, int64_t bytes)
+{
+    (void)fallocate(file->fd, 0, offset, bytes);
 }
 
 bool disk_read(DiskFile *file, void *data, size_t bytes, int64_t offset, GError **error)
@@ -85,7 +137,8 @@ bool disk_truncate(DiskFile *file, int64_t bytes, GError **error)
 
 bool disk_sync(DiskFile *file, GError **error)
 {
-    return fdatasync(file->fd) == 0 || fail_errno(error, "cannot sync %s", file->path);
+    errno = fdatasync(file->fd) == 0 ? atomic_exchange(&file->lost_errno, 0) : errno;
+    return errno == 0 || fail_errno(error, "cannot sync %s", file->path);
 }
 
 bool disk_sync_folder(const char *path, GError **error)
@@ -102,6 +155,26 @@ int64_t disk_size(const char *path)
 {
     struct stat facts = {0};
     return stat(path, &facts) == 0 && S_ISREG(facts.st_mode) ? facts.st_size : -1;
+}
+
+int64_t disk_free_bytes(const char *path)
+{
+    struct statvfs facts = {0};
+    return statvfs(path, &facts) == 0 && facts.f_blocks > 0
+               ? (int64_t)(facts.f_bavail * facts.f_frsize)
+               : INT64_MAX;
+}
+
+char *disk_nearest_existing(const char *path)
+{
+    char *nearest = g_canonicalize_filename(path, NULL);
+    struct stat facts = {0};
+    while (lstat(nearest, &facts) != 0 && errno == ENOENT) {
+        char *parent = g_path_get_dirname(nearest);
+        g_free(nearest);
+        nearest = parent;
+    }
+    return nearest;
 }
 
 bool disk_replace(const char *path, const char *text, GError **error)

@@ -30,6 +30,7 @@ void manifest_free(Manifest *manifest)
 {
     for (int i = 0; i < manifest->n_cameras; i++) {
         g_free(manifest->cameras[i].name);
+        g_free(manifest->cameras[i].disk);
         g_clear_pointer(&manifest->cameras[i].details, json_object_unref);
     }
     g_clear_pointer(&manifest->rig, json_object_unref);

@@ -14,11 +14,16 @@
 #include "store/layout.h"
 #include "store/mcap.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <xxhash.h>
 
 enum { CARRY_BYTES = FRAME_METADATA_OFFSET - MCAP_RECORD_HEADER_BYTES };
 G_STATIC_ASSERT(CARRY_BYTES >= MCAP_MESSAGE_INDEX_BYTES + MCAP_RECORD_HEADER_BYTES);
+
+/* Blocks are allocated a step ahead, since ext4 and XFS take writes that extend a file one by one.
+ * All cameras' steps together stay within a share of the free space. */
+enum { STEP_FRAMES = 256, MOST_STEP_BYTES = 256 << 20, FREE_SPACE_SHARES = 8 };
 
 struct Segment {
     const Manifest *manifest;
@@ -32,6 +37,9 @@ struct Segment {
     GByteArray *scratch;
     atomic_bool dirty;
     bool name_synced;
+
+    pthread_mutex_t room_lock; /* held while appending */
+    int64_t allocated_end;
 };
 
 static GByteArray *empty_scratch(Segment *segment)
@@ -39,10 +47,10 @@ static GByteArray *empty_scratch(Segment *segment)
     return g_byte_array_set_size(segment->scratch, 0);
 }
 
-/* Puts the records in the scratch array, then padding, after the first `used_bytes` of `pages`,
- * and writes those pages. */
-static bool write_padded(Segment *segment, uint8_t *pages, size_t used_bytes, size_t total_bytes,
-                         GError **error)
+/* Puts the records in the scratch array, then padding, after the first `used_bytes` of `pages`.
+ * What does not fit goes to `carry`. */
+static void pad(Segment *segment, uint8_t *pages, size_t used_bytes, size_t total_bytes,
+                uint8_t *carry)
 {
     GByteArray *records = segment->scratch;
     size_t slack_bytes = total_bytes - used_bytes;
@@ -51,13 +59,7 @@ static bool write_padded(Segment *segment, uint8_t *pages, size_t used_bytes, si
     g_byte_array_set_size(records, slack_bytes + CARRY_BYTES);
     memset(records->data + records->len - padding_bytes, 0, padding_bytes);
     memcpy(pages + used_bytes, records->data, slack_bytes);
-    if (!disk_write(segment->file, pages, total_bytes, segment->end, error)) {
-        return false;
-    }
-    memcpy(segment->carry, records->data + slack_bytes, CARRY_BYTES);
-    segment->end += (int64_t)total_bytes;
-    segment->dirty = true;
-    return true;
+    memcpy(carry, records->data + slack_bytes, CARRY_BYTES);
 }
 
 Segment *segment_create(const char *dir, const Manifest *manifest, SegmentId id, GError **error)
@@ -66,7 +68,7 @@ Segment *segment_create(const char *dir, const Manifest *manifest, SegmentId id,
     g_autofree char *name = layout_segment_file(camera, id.strays, id.number);
     g_autofree char *path = g_build_filename(dir, name, NULL);
     g_autofree char *folder = g_path_get_dirname(path);
-    if (g_mkdir_with_parents(folder, 0777) != 0) {
+    if (id.strays && g_mkdir_with_parents(folder, 0777) != 0) {
         error_set_errno(error, "cannot create %s", folder);
         return NULL;
     }
@@ -82,13 +84,16 @@ Segment *segment_create(const char *dir, const Manifest *manifest, SegmentId id,
     segment->file = file;
     segment->chunks = g_array_new(FALSE, FALSE, sizeof(McapChunk));
     segment->scratch = g_byte_array_new();
+    pthread_mutex_init(&segment->room_lock, NULL);
 
     _Alignas(FRAME_PAGE_BYTES) uint8_t page[FRAME_PAGE_BYTES];
     mcap_put_start(segment->scratch, segment->topic);
-    if (!write_padded(segment, page, 0, sizeof page, error)) {
+    pad(segment, page, 0, sizeof page, segment->carry);
+    if (!disk_write(file, page, sizeof page, 0, error)) {
         (void)unlink(path);
         return NULL;
     }
+    segment->end = sizeof page;
     return g_steal_pointer(&segment);
 }
 
@@ -97,6 +102,7 @@ void segment_free(Segment *segment)
     disk_close(segment->file);
     g_array_unref(segment->chunks);
     g_byte_array_unref(segment->scratch);
+    pthread_mutex_destroy(&segment->room_lock);
     g_free(segment->topic);
     g_free(segment);
 }
@@ -123,17 +129,61 @@ static size_t fill_page(Segment *segment, const Frame *frame, uint8_t *page)
     return chunk_at;
 }
 
-bool segment_append(Segment *segment, Frame *frame, FrameLocation *location, GError **error)
+static int64_t spare_bytes(const Segment *segment)
+{
+    return disk_free_bytes(segment->file->path) / FREE_SPACE_SHARES / segment->manifest->n_cameras;
+}
+
+static void allocate_ahead(Segment *segment, int64_t slot_bytes)
+{
+    if (segment->end + slot_bytes <= segment->allocated_end || !segment->file->direct) {
+        return;
+    }
+    int64_t n_frames = segment->manifest->sets_per_segment - segment_n_frames(segment);
+    int64_t most_bytes = spare_bytes(segment);
+    most_bytes = MIN(most_bytes, MOST_STEP_BYTES);
+    n_frames = segment->id.strays ? 1 : MIN(n_frames, most_bytes / slot_bytes);
+    int64_t bytes = CLAMP(n_frames, 1, STEP_FRAMES) * slot_bytes;
+    disk_allocate(segment->file, segment->end, bytes);
+    segment->allocated_end = segment->end + bytes;
+}
+
+void segment_yield_room(Segment *segment)
+{
+    /* A segment that is being written uses its room up soon enough. */
+    if (pthread_mutex_trylock(&segment->room_lock) != 0) {
+        return;
+    }
+    int64_t ahead_bytes = segment->allocated_end - segment->end;
+    if (ahead_bytes > 0 && ahead_bytes / 2 > spare_bytes(segment) &&
+        disk_truncate(segment->file, segment->end, NULL)) {
+        segment->allocated_end = segment->end;
+    }
+    pthread_mutex_unlock(&segment->room_lock);
+}
+
+static bool append(Segment *segment, WriteQueue *queue, Frame *frame, FrameLocation *location,
+                   GError **error)
 {
     uint8_t *page = frame->pixels - FRAME_PAGE_BYTES;
     size_t pixel_bytes = image_bytes(frame->info.shape);
     size_t used_bytes = FRAME_PAGE_BYTES + pixel_bytes;
-    size_t chunk_at = fill_page(segment, frame, page);
+    size_t slot_bytes = frame_slot_bytes(pixel_bytes);
     int64_t start = segment->end;
+    uint8_t carry[CARRY_BYTES];
     mcap_put_message_index(empty_scratch(segment), frame->info.timestamp);
-    if (!write_padded(segment, page, used_bytes, frame_slot_bytes(pixel_bytes), error)) {
+    pad(segment, page, used_bytes, slot_bytes, carry);
+    allocate_ahead(segment, (int64_t)slot_bytes);
+
+    /* The pixels are on their way while their checksum is worked out. */
+    write_queue_start(queue, segment->file, page, slot_bytes, start);
+    size_t chunk_at = fill_page(segment, frame, page);
+    if (!write_queue_finish(queue, error)) {
         return false;
     }
+    memcpy(segment->carry, carry, CARRY_BYTES);
+    segment->end += (int64_t)slot_bytes;
+    segment->dirty = true;
     McapChunk chunk = {.offset = start + (int64_t)chunk_at,
                        .bytes = (int64_t)(used_bytes - chunk_at),
                        .time = frame->info.timestamp};
@@ -144,18 +194,29 @@ bool segment_append(Segment *segment, Frame *frame, FrameLocation *location, GEr
     return true;
 }
 
+bool segment_append(Segment *segment, WriteQueue *queue, Frame *frame, FrameLocation *location,
+                    GError **error)
+{
+    pthread_mutex_lock(&segment->room_lock);
+    bool appended = append(segment, queue, frame, location, error);
+    pthread_mutex_unlock(&segment->room_lock);
+    return appended;
+}
+
 bool segment_sync(Segment *segment, GError **error)
 {
     if (atomic_exchange(&segment->dirty, false) && !disk_sync(segment->file, error)) {
         return false;
     }
+    disk_drop_cache(segment->file);
     if (segment->name_synced) {
         return true;
     }
-    /* The folder may be as new as the file. */
+    /* The folder of strays may be as new as the file. */
     g_autofree char *folder = g_path_get_dirname(segment->file->path);
     g_autofree char *parent = g_path_get_dirname(folder);
-    segment->name_synced = disk_sync_folder(folder, error) && disk_sync_folder(parent, error);
+    segment->name_synced =
+        disk_sync_folder(folder, error) && (!segment->id.strays || disk_sync_folder(parent, error));
     return segment->name_synced;
 }
 

@@ -4,6 +4,7 @@
 
 #include "frame/pool.h"
 #include "store/manifest.h"
+#include "store/write_queue.h"
 
 typedef struct Segment Segment;
 
@@ -19,7 +20,10 @@ void segment_free(Segment *segment);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Segment, segment_free)
 
 /* One write, straight from the slot. After a failure the segment is as it was before. */
-bool segment_append(Segment *segment, Frame *frame, FrameLocation *location, GError **error);
+bool segment_append(Segment *segment, WriteQueue *queue, Frame *frame, FrameLocation *location,
+                    GError **error);
+/* Gives back blocks allocated ahead, if the disk has since become too full to spare them. */
+void segment_yield_room(Segment *segment);
 /* Makes every frame appended so far durable, and the file's name too. */
 bool segment_sync(Segment *segment, GError **error);
 /* Ends and syncs the file, or removes it if it holds no frame. May be tried again. */

@@ -1,5 +1,6 @@
-/* All the segments of a take being written. Frames come from the cameras' threads; everything that
- * may wait for a disk's cache is left to the one thread that syncs. */
+/* All the segments of a take being written. Frames come from the cameras' threads. A thread of the
+ * shelf's own opens each file ahead of them, and everything that may wait for a disk's cache is
+ * left to the one thread that syncs. */
 #pragma once
 
 #include "store/journal.h"
@@ -10,6 +11,8 @@ typedef struct Shelf Shelf;
 /* Borrows all three. Each sealed segment is noted in the journal. */
 Shelf *shelf_new(const char *dir, const Manifest *manifest, Journal *journal);
 void shelf_free(Shelf *shelf);
+/* Once the cameras' folders exist, and before any frame: opens the first files. */
+void shelf_start(Shelf *shelf);
 
 /* One thread at a time per camera. */
 bool shelf_store(Shelf *shelf, Frame *frame, FrameLocation *location, GError **error);
@@ -19,5 +22,5 @@ bool shelf_store(Shelf *shelf, Frame *frame, FrameLocation *location, GError **e
 bool shelf_sync(Shelf *shelf, GError **error);
 /* Once no more frames come: the next sync seals every segment. */
 void shelf_retire_all(Shelf *shelf);
-/* Adds "segment_bytes" and "stray_segment_bytes", after the last sync. */
+/* Adds "segment_bytes", "stray_segment_bytes" and "writers", after the last sync. */
 void shelf_describe(Shelf *shelf, JsonObject *finished);

@@ -45,8 +45,28 @@ static int64_t file_bytes(const Take *take, const char *file)
     return disk_size(path);
 }
 
+static void check_links(Take *take)
+{
+    for (int camera = 0; camera < take->manifest->n_cameras; camera++) {
+        const char *name = take->manifest->cameras[camera].name;
+        g_autofree char *path = g_build_filename(take->dir, name, NULL);
+        g_autofree char *target = g_file_read_link(path, NULL);
+        if (target != NULL && !g_file_test(path, G_FILE_TEST_IS_DIR)) {
+            note_problem(take, name,
+                         "%s is a link to %s, which is not there; mount that disk, or point the "
+                         "link to where that folder is now",
+                         name, target);
+        }
+    }
+}
+
 static void note_size(Take *take, const char *file, int64_t bytes, int64_t expected_bytes)
 {
+    /* A dangling link accounts for every file behind it. */
+    g_autofree char *folder = g_strndup(file, strcspn(file, "/"));
+    if (g_hash_table_contains(take->damaged_files, folder)) {
+        return;
+    }
     if (bytes < 0) {
         note_problem(take, file, "%s is missing", file);
     } else if (bytes != expected_bytes) {
@@ -149,6 +169,7 @@ Take *take_open(const char *dir, GError **error)
     take->set.n_cameras = take->manifest->n_cameras;
     take->set.entries = g_new0(SetEntry, take->set.n_cameras);
     take->last_segments = g_new0(SegmentSize, take->set.n_cameras);
+    check_links(take);
     if (take->finished != NULL) {
         survey_finished(take);
     } else {

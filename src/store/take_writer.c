@@ -1,13 +1,13 @@
 #include "store/take_writer.h"
 
 #include "base/error.h"
+#include "store/camera_folder.h"
 #include "store/disk.h"
 #include "store/index.h"
 #include "store/layout.h"
 #include "store/members.h"
 #include "store/shelf.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
@@ -25,9 +25,10 @@ struct TakeWriter {
     Journal journal;
     AppendFile *index;
     Shelf *shelf;
-    Fd reserve;
+    GArray *reserves; /* of Fd */
     GThread *syncer;
     atomic_llong n_strays;
+    atomic_llong bytes_done;
 
     pthread_mutex_t lock;
     pthread_cond_t stop_asked;
@@ -63,12 +64,7 @@ bool take_path_is_free(const char *dir, GError **error)
     if (lstat(dir, &facts) == 0 && !check_empty_folder(dir, error)) {
         return false;
     }
-    g_autofree char *nearest = g_canonicalize_filename(dir, NULL);
-    while (lstat(nearest, &facts) != 0 && errno == ENOENT) {
-        char *parent = g_path_get_dirname(nearest);
-        g_free(nearest);
-        nearest = parent;
-    }
+    g_autofree char *nearest = disk_nearest_existing(dir);
     return access(nearest, W_OK | X_OK) == 0 || fail_errno(error, "cannot make a take at %s", dir);
 }
 
@@ -156,11 +152,32 @@ static void stop_syncer(TakeWriter *writer)
 
 /* What it takes to finish on a full disk: the segments' summaries, a second take.json, and the last
  * of journal and index. A summary that is longer than allowed for here may be left out. */
-static int64_t reserve_bytes(const Manifest *manifest)
+static void hold_reserves(TakeWriter *writer)
 {
     enum { PER_TAKE = 256 << 10, PER_CAMERA = 32 << 10, PER_FRAME = 96, MAX_FRAMES = 2048 };
-    int64_t n_frames = MIN(manifest->sets_per_segment, MAX_FRAMES);
-    return PER_TAKE + manifest->n_cameras * (PER_CAMERA + n_frames * PER_FRAME);
+    const Manifest *manifest = writer->manifest;
+    int64_t camera_bytes = PER_CAMERA + MIN(manifest->sets_per_segment, MAX_FRAMES) * PER_FRAME;
+    Fd reserve = disk_reserve(writer->dir, PER_TAKE + manifest->n_cameras * camera_bytes);
+    g_array_append_val(writer->reserves, reserve);
+    for (int camera = 0; camera < manifest->n_cameras && manifest->store != STORE_NONE; camera++) {
+        if (manifest->cameras[camera].disk != NULL) {
+            reserve = disk_reserve(manifest->cameras[camera].disk, camera_bytes);
+            g_array_append_val(writer->reserves, reserve);
+        }
+    }
+}
+
+static bool create_folders_and_manifest(const TakeWriter *writer, GError **error)
+{
+    if (writer->manifest->store != STORE_NONE &&
+        !camera_folders_create(writer->dir, writer->manifest, error)) {
+        return false;
+    }
+    if (!manifest_write(writer->manifest, NULL, writer->dir, error)) {
+        camera_folders_remove(writer->dir, writer->manifest);
+        return false;
+    }
+    return true;
 }
 
 static bool create_files(TakeWriter *writer, GError **error)
@@ -176,8 +193,7 @@ static bool create_files(TakeWriter *writer, GError **error)
         index_encode_header(header, writer->manifest);
         append_file_add(writer->index, header, sizeof header);
         append_file_stage(writer->index);
-        if (append_file_flush(writer->index, error) &&
-            manifest_write(writer->manifest, NULL, writer->dir, error)) {
+        if (append_file_flush(writer->index, error) && create_folders_and_manifest(writer, error)) {
             return true;
         }
         append_file_remove(writer->index);
@@ -212,7 +228,8 @@ TakeWriter *take_writer_new(const char *dir, const Manifest *manifest, GError **
     writer->manifest = manifest;
     writer->journal.manifest = manifest;
     writer->shelf = shelf_new(writer->dir, manifest, &writer->journal);
-    writer->reserve = -1;
+    writer->reserves = g_array_new(FALSE, FALSE, sizeof(Fd));
+    g_array_set_clear_func(writer->reserves, (GDestroyNotify)fd_close);
     writer->waiting = g_array_new(FALSE, FALSE, sizeof(Trigger));
     writer->record = g_malloc(index_record_bytes(manifest->n_cameras));
     pthread_mutex_init(&writer->lock, NULL);
@@ -221,7 +238,10 @@ TakeWriter *take_writer_new(const char *dir, const Manifest *manifest, GError **
         return NULL;
     }
     sync_parents(dir);
-    writer->reserve = disk_reserve(dir, reserve_bytes(manifest));
+    hold_reserves(writer);
+    if (manifest->store != STORE_NONE) {
+        shelf_start(writer->shelf);
+    }
     writer->syncer = g_thread_new("take-sync", run_syncer, writer);
     return g_steal_pointer(&writer);
 }
@@ -232,7 +252,7 @@ void take_writer_free(TakeWriter *writer)
     shelf_free(writer->shelf);
     g_clear_pointer(&writer->index, append_file_free);
     g_clear_pointer(&writer->journal.file, append_file_free);
-    fd_close(&writer->reserve);
+    g_array_unref(writer->reserves);
     g_clear_error(&writer->failure);
     g_array_unref(writer->waiting);
     pthread_cond_destroy(&writer->stop_asked);
@@ -245,8 +265,15 @@ void take_writer_free(TakeWriter *writer)
 bool take_writer_store(TakeWriter *writer, Frame *frame, FrameLocation *location, GError **error)
 {
     *location = (FrameLocation){0};
-    return writer->manifest->store == STORE_NONE ||
-           shelf_store(writer->shelf, frame, location, error);
+    bool stored =
+        writer->manifest->store == STORE_NONE || shelf_store(writer->shelf, frame, location, error);
+    writer->bytes_done += (int64_t)image_bytes(frame->info.shape);
+    return stored;
+}
+
+int64_t take_writer_bytes_done(const TakeWriter *writer)
+{
+    return writer->bytes_done;
 }
 
 void take_writer_add_trigger(TakeWriter *writer, int64_t set, PtpTime scheduled)
@@ -322,7 +349,7 @@ static void close_waiting_sets(TakeWriter *writer)
 bool take_writer_finish(TakeWriter *writer, JsonObject *outcome, GError **error)
 {
     stop_syncer(writer);
-    fd_close(&writer->reserve);
+    g_array_set_size(writer->reserves, 0);
     close_waiting_sets(writer);
     shelf_retire_all(writer->shelf);
     sync_frames_and_journal(writer);

@@ -20,6 +20,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TakeWriter, take_writer_free)
  * free again. Any thread, but one at a time per camera. The caller keeps the frame. */
 bool take_writer_store(TakeWriter *writer, Frame *frame, FrameLocation *location, GError **error);
 
+/* The pixel bytes of the frames that it is done with, stored or not. Any thread. */
+int64_t take_writer_bytes_done(const TakeWriter *writer);
+
 /* These never wait for the disk, and any thread may call them. */
 
 void take_writer_add_trigger(TakeWriter *writer, int64_t set, PtpTime scheduled);

@@ -109,7 +109,7 @@ def set_steps(n_cameras, numbers, fate=lambda camera, number: None):
         yield f"set {number}"
 
 
-def run_script(take, cameras, steps, store="raw", per_segment=4, status=0, wrapper=()):
+def run_script(take, cameras, steps, store="raw", per_segment=4, status=0, wrapper=(), **options):
     lines = [
         shlex.join(map(str, ["camera", c.name, c.format, c.width, c.height, c.offset_ns]))
         for c in cameras
@@ -117,7 +117,7 @@ def run_script(take, cameras, steps, store="raw", per_segment=4, status=0, wrapp
     script = take.with_suffix(".script")
     script.write_text("\n".join([*lines, f"start {store} {per_segment}", *steps]), "utf-8")
     command = [*wrapper, BUILD / "unit" / "test_take", "write", take, script]
-    assert subprocess.run(command, timeout=TIMEOUT_S, check=False).returncode == status
+    assert subprocess.run(command, timeout=TIMEOUT_S, check=False, **options).returncode == status
     return take
 
 

@@ -2,7 +2,6 @@
 
 import re
 import struct
-import subprocess
 import zlib
 
 import numpy as np
@@ -10,6 +9,7 @@ import pytest
 from mcap.reader import SeekingReader
 
 import takes
+from disks import on_filesystem
 from program import REPOSITORY
 from takes import PAIR, Camera, assert_frames, run_script, scheduled_ns, set_steps, stage
 
@@ -157,16 +157,6 @@ def test_a_segment_that_hits_a_size_limit_is_still_valid(rigrec, tmp_path, room)
     assert result["damage"] == []
 
 
-def on_filesystem(mount_arguments, tmp_path):
-    """A take's path, and a wrapper that writes it on a filesystem of its own and copies it out."""
-    mount = f"mount {mount_arguments} none"
-    if subprocess.run(["unshare", "-m", *mount.split(), tmp_path], check=False).returncode != 0:
-        pytest.skip("this machine allows no private mounts")
-    (tmp_path / "disk").mkdir()
-    shell = f'{mount} "$0" && "$1" "$2" "$0/take" "$4" && cp -r "$0/take" "$3"'
-    return ["unshare", "-m", "sh", "-c", shell, tmp_path / "disk"]
-
-
 def test_a_full_disk_leaves_a_valid_take(rigrec, tmp_path):
     wrapper = on_filesystem("-t tmpfs -o size=1m", tmp_path)
     take = stage(tmp_path / "take", sets=60, per_segment=16, wrapper=wrapper)
@@ -181,4 +171,5 @@ def test_a_full_disk_leaves_a_valid_take(rigrec, tmp_path):
 
 def test_a_filesystem_without_direct_io_will_do(tmp_path):
     take = stage(tmp_path / "take", wrapper=on_filesystem("-t ramfs", tmp_path))
+    assert takes.read_manifest(take)["finished"]["writers"]["left"]["method"] == "buffered"
     assert_frames(take, PAIR, range(10))

@@ -23,7 +23,7 @@
 
 #define SCRIPT_START_NS INT64_C(1800000000000000000)
 #define SCRIPT_PERIOD_NS (50 * NS_PER_MS)
-enum { SCRIPT_MAX_CAMERAS = 256, SCRIPT_MAX_OPEN_SETS = 8, SCRIPT_MAX_FRAME_BYTES = 1 << 20 };
+enum { SCRIPT_MAX_CAMERAS = 256, SCRIPT_MAX_OPEN_SETS = 8, SCRIPT_MAX_FRAME_BYTES = 4 << 20 };
 /* Fills the slot before each frame, and is in no frame's pixels. */
 enum { SCRIPT_STALE_BYTE = 0xee };
 
