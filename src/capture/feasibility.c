@@ -6,6 +6,10 @@
 /* One being filled, one ready for the next frame, one with the aligner, one being written. */
 enum { WORKING_SLOTS = 4, MOST_SLOTS = 1 << 20 };
 
+#define BYTES_PER_MB 1000000
+/* What the recorder needs beside its pools. */
+#define OWN_BYTES ((size_t)200 * BYTES_PER_MB)
+
 static bool same_rate(Rate a, Rate b)
 {
     return (__int128)a.num * b.den == (__int128)b.num * a.den;
@@ -117,6 +121,29 @@ bool feasible_lead(const Rig *rig, const StreamConfig *streams, GError **error)
     return true;
 }
 
+int pool_spare_sets(int n_slots)
+{
+    return MAX(n_slots - WORKING_SLOTS, 0);
+}
+
+static bool slots_in_budget(const Rig *rig, size_t set_bytes, size_t available_bytes,
+                            int64_t *n_slots, GError **error)
+{
+    size_t budget_mb = (size_t)rig->memory_mb.value;
+    size_t most_mb = (available_bytes - MIN(available_bytes, OWN_BYTES)) / BYTES_PER_MB;
+    if (budget_mb > most_mb) {
+        return fail(error,
+                    "memory_mb is %zu, but %zu MB is free and the recorder needs %zu MB beside its "
+                    "pools; lower memory_mb to %zu or less, or close other programs",
+                    budget_mb, available_bytes / BYTES_PER_MB, OWN_BYTES / BYTES_PER_MB, most_mb);
+    }
+    *n_slots = (int64_t)(budget_mb * BYTES_PER_MB / set_bytes);
+    return *n_slots >= WORKING_SLOTS ||
+           fail(error,
+                "memory_mb is %zu, too little for %d frames a camera; raise it to %zu or more",
+                budget_mb, WORKING_SLOTS, (set_bytes * WORKING_SLOTS - 1) / BYTES_PER_MB + 1);
+}
+
 bool feasible_pools(const Rig *rig, const StreamConfig *streams, int64_t most_sets,
                     size_t available_bytes, int *n_slots, GError **error)
 {
@@ -125,17 +152,25 @@ bool feasible_pools(const Rig *rig, const StreamConfig *streams, int64_t most_se
         set_bytes += frame_slot_bytes(streams[camera].facts.payload_bytes);
     }
     g_assert(set_bytes > 0);
+    int64_t most_slots = (most_sets > 0 ? MIN(most_sets, MOST_SLOTS) : MOST_SLOTS) + WORKING_SLOTS;
+    if (rig->memory_mb.given) {
+        int64_t budgeted = 0;
+        bool fits = slots_in_budget(rig, set_bytes, available_bytes, &budgeted, error);
+        *n_slots = (int)MIN(budgeted, most_slots);
+        return fits;
+    }
     /* Frames also pile up behind one that waits for resends. */
     int64_t wanted =
         sets_in_duration(rig->fps, MAX(rig->buffer_ms, rig->resend_wait_ms) * NS_PER_MS);
-    wanted = MIN(most_sets > 0 ? MIN(wanted, most_sets) : wanted, MOST_SLOTS) + WORKING_SLOTS;
+    wanted = MIN(wanted + WORKING_SLOTS, most_slots);
     /* A quarter stays free, for socket buffers, debayered frames and everything else. */
     int64_t affordable = (int64_t)(available_bytes / 4 * 3 / set_bytes);
     if (affordable < WORKING_SLOTS) {
         return fail(error,
                     "the rig needs %zu MB of memory at the least, and %zu MB is free; close other "
                     "programs, or record smaller frames",
-                    set_bytes * WORKING_SLOTS / 3 * 4 / 1000000, available_bytes / 1000000);
+                    set_bytes * WORKING_SLOTS / 3 * 4 / BYTES_PER_MB,
+                    available_bytes / BYTES_PER_MB);
     }
     if (affordable < wanted) {
         g_warning("free memory holds %.0f ms of frames, not the %d ms of buffer_ms",

@@ -12,6 +12,8 @@ bool feasible_ticks(const Rig *rig, const StreamConfig *streams, GError **error)
 /* The camera with the shallowest known action queue, or -1. */
 int find_shallowest_queue(const Rig *rig, const StreamConfig *streams);
 bool feasible_lead(const Rig *rig, const StreamConfig *streams, GError **error);
-/* Slots for each camera. */
+/* How many sets pools of this many slots absorb while nothing is written. */
+int pool_spare_sets(int n_slots);
+/* Slots for each camera, from memory_mb or else buffer_ms. */
 bool feasible_pools(const Rig *rig, const StreamConfig *streams, int64_t most_sets,
                     size_t available_bytes, int *n_slots, GError **error);

@@ -3,19 +3,30 @@
 #include "base/error.h"
 #include "capture/capture.h"
 #include "capture/feasibility.h"
+#include "record/forecast.h"
 #include "record/stills.h"
+#include "store/camera_folder.h"
+
+#include <stdatomic.h>
 
 /* A segment's chunk index waits in memory until the segment ends. */
-enum { MOST_SETS_PER_SEGMENT = 20000 };
+enum { MOST_SETS_PER_SEGMENT = 20000, MOST_FRAMES_IN_OPEN_SEGMENTS = 400000 };
+/* With no disk to wait for, frames wait only for resends, the aligner and the debayer. */
+#define UNSTORED_WAIT_NS (500 * NS_PER_MS)
+/* A disk that keeps up has the last frame by then. */
+#define BACKLOG_NEWS_NS NS_PER_S
 
 typedef struct {
     const RecordOptions *options;
     Session *session;
+    const Manifest *manifest;
     Pipeline *pipeline;
     TakeWriter *writer;
     Stills *stills; /* or NULL */
     RecordProgress progress;
     MonoTime begun;
+    atomic_llong bytes_pushed;
+    bool backlog_told;
     GError *failure;
 } Recording;
 
@@ -36,8 +47,9 @@ static Manifest *describe_take(Session *session, StoreMode store)
                          .details = session_describe_camera(session, camera)};
     }
     manifest->store = store;
-    manifest->sets_per_segment = CLAMP(rig->segment_mb * INT64_C(1000000) / (int64_t)largest_bytes,
-                                       1, MOST_SETS_PER_SEGMENT);
+    int64_t most_sets = MIN(MOST_SETS_PER_SEGMENT, MOST_FRAMES_IN_OPEN_SEGMENTS / rig->n_cameras);
+    manifest->sets_per_segment =
+        CLAMP(rig->segment_mb * INT64_C(1000000) / (int64_t)largest_bytes, 1, most_sets);
     manifest->rig = rig_to_json(rig);
     manifest->timescale = host_clock_timescale(session->host_clock);
     return manifest;
@@ -50,7 +62,12 @@ static void on_trigger(int64_t set, PtpTime scheduled, void *data)
 
 static void on_frame(Frame *frame, void *data)
 {
-    pipeline_push(((Recording *)data)->pipeline, frame);
+    Recording *recording = data;
+    if (recording->manifest->store != STORE_NONE) {
+        recording->bytes_pushed +=
+            (int64_t)image_bytes(recording->manifest->cameras[frame->info.camera].shape);
+    }
+    pipeline_push(recording->pipeline, frame);
 }
 
 static void on_stray(const Arrival *arrival, void *data)
@@ -84,6 +101,20 @@ static bool has_failed(Recording *recording)
            !take_writer_check(recording->writer, &recording->failure);
 }
 
+static void tell_of_backlog(Recording *recording)
+{
+    const RecordProgress *progress = &recording->progress;
+    bool all_triggered =
+        progress->stopping ||
+        (progress->n_sets_wanted > 0 && progress->counts.n_triggers == progress->n_sets_wanted);
+    if (!recording->backlog_told && all_triggered && progress->n_bytes_unwritten > 0 &&
+        mono_now().ns - progress->counts.last_due.ns > BACKLOG_NEWS_NS) {
+        recording->backlog_told = true;
+        g_autofree char *size = g_format_size((guint64)progress->n_bytes_unwritten);
+        g_message("the last trigger has passed; wait for the %s left to write", size);
+    }
+}
+
 static bool on_tick(const LedgerCounts *counts, void *data)
 {
     Recording *recording = data;
@@ -95,6 +126,9 @@ static bool on_tick(const LedgerCounts *counts, void *data)
     bool time_is_up = progress->n_sets_wanted == 0 && options->duration_ns > 0 &&
                       progress->elapsed_ns >= options->duration_ns;
     progress->stopping = options->stop_wanted() || time_is_up || has_failed(recording);
+    int64_t bytes_done = take_writer_bytes_done(recording->writer);
+    progress->n_bytes_unwritten = MAX(recording->bytes_pushed - bytes_done, 0);
+    tell_of_backlog(recording);
     options->on_progress(progress);
     return !progress->stopping;
 }
@@ -186,6 +220,10 @@ static bool sets_own_lead(const Session *session)
 static bool record_on(Session *session, const PacePlan *plan, const RecordOptions *options,
                       RecordResult *result, GError **error)
 {
+    g_autoptr(Manifest) manifest = describe_take(session, options->pipeline.store);
+    forecast_take(options->out_dir, manifest, session,
+                  plan->n_sets > 0 ? plan->n_sets
+                                   : sets_in_duration(plan->rate, options->duration_ns));
     g_autoptr(Pipeline) pipeline = pipeline_new(session, &options->pipeline, error);
     g_autoptr(Capture) capture = pipeline != NULL ? capture_new(session, plan, error) : NULL;
     if (capture == NULL) {
@@ -195,7 +233,6 @@ static bool record_on(Session *session, const PacePlan *plan, const RecordOption
         return fail(error, "interrupted before the first trigger; nothing was recorded");
     }
     /* Last, so that a rig that cannot record leaves no folder behind. */
-    g_autoptr(Manifest) manifest = describe_take(session, options->pipeline.store);
     g_autoptr(TakeWriter) writer = take_writer_new(options->out_dir, manifest, error);
     if (writer == NULL) {
         return false;
@@ -210,6 +247,7 @@ static bool record_on(Session *session, const PacePlan *plan, const RecordOption
     }
     Recording recording = {.options = options,
                            .session = session,
+                           .manifest = manifest,
                            .pipeline = pipeline,
                            .writer = writer,
                            .stills = stills,
@@ -220,10 +258,34 @@ static bool record_on(Session *session, const PacePlan *plan, const RecordOption
     return recorded;
 }
 
+static bool check_disks(const Rig *rig, StoreMode store, GError **error)
+{
+    for (int camera = 0; camera < rig->n_cameras && store != STORE_NONE; camera++) {
+        const RigCamera *config = &rig->cameras[camera];
+        if (config->disk != NULL && !camera_disk_is_usable(config->disk, error)) {
+            g_prefix_error(error, "camera '%s': ", config->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The most sets that can be in the pools at once; 0 leaves that to the rig file. */
+static int64_t most_pooled_sets(const Rig *rig, StoreMode store, int64_t n_sets)
+{
+    if (store != STORE_NONE || rig->memory_mb.given) {
+        return n_sets;
+    }
+    int64_t n_waiting =
+        sets_in_duration(rig->fps, rig->resend_wait_ms * NS_PER_MS + UNSTORED_WAIT_NS);
+    return n_sets > 0 ? MIN(n_sets, n_waiting) : n_waiting;
+}
+
 bool record_take(const Rig *rig, const RecordOptions *options, RecordResult *result, GError **error)
 {
     *result = (RecordResult){0};
-    g_autoptr(Session) session = session_open(rig, error);
+    StoreMode store = options->pipeline.store;
+    g_autoptr(Session) session = check_disks(rig, store, error) ? session_open(rig, error) : NULL;
     if (session == NULL) {
         return false;
     }
@@ -231,6 +293,7 @@ bool record_take(const Rig *rig, const RecordOptions *options, RecordResult *res
                      .rate = session->rate,
                      .lead_ns = rig->trigger.lead_ns};
     return (!sets_own_lead(session) || feasible_lead(rig, session->streams, error)) &&
-           session_prepare(session, options->receiver, plan.n_sets, options->stop_wanted, error) &&
+           session_prepare(session, options->receiver, most_pooled_sets(rig, store, plan.n_sets),
+                           options->stop_wanted, error) &&
            record_on(session, &plan, options, result, error);
 }

@@ -8,7 +8,8 @@ typedef struct {
     int64_t n_sets_wanted; /* 0: until stopped */
     int64_t elapsed_ns;
     bool stopping;
-    int64_t n_pictures_left; /* after the take, while its pictures are finished */
+    int64_t n_bytes_unwritten; /* held in the pools, as they will be on disk */
+    int64_t n_pictures_left;   /* after the take, while its pictures are finished */
 } RecordProgress;
 
 typedef struct {

@@ -1,0 +1,52 @@
+/* For LD_PRELOAD. The calls named in STALL_CALLS hang on a segment while the file STALL_FLAG
+ * exists, and add their name to that file. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static void stall(const char *call, int fd)
+{
+    char link[32];
+    char path[4096] = "";
+    (void)snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    const char *flag = secure_getenv("STALL_FLAG");
+    const char *calls = secure_getenv("STALL_CALLS");
+    if (flag == NULL || calls == NULL || strstr(calls, call) == NULL ||
+        readlink(link, path, sizeof path - 1) < 0 || strstr(path, ".mcap") == NULL) {
+        return;
+    }
+    int note = open(flag, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (note >= 0) {
+        (void)dprintf(note, "%s\n", call);
+        syscall(SYS_close, note);
+    }
+    while (access(flag, F_OK) == 0) {
+        usleep(10000);
+    }
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved names
+int close(int fd)
+{
+    stall("close", fd);
+    return (int)syscall(SYS_close, fd);
+}
+
+int fdatasync(int fd)
+{
+    stall("fdatasync", fd);
+    return (int)syscall(SYS_fdatasync, fd);
+}
+
+ssize_t pwrite(int fd, const void *data, size_t bytes, off_t offset)
+{
+    /* The first page is written before the take begins. */
+    if (offset > 0) {
+        stall("pwrite", fd);
+    }
+    return syscall(SYS_pwrite64, fd, data, bytes, offset);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
