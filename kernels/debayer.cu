@@ -1,255 +1,31 @@
-/* Malvar-He-Cutler, byte for byte as src/debayer/debayer.c, at the speed of memory.
- *
- * A thread takes a strip of 16 pixels in each of a few rows. Every register holds two pixels of
- * one colour, eight columns apart, so one instruction filters both. A warp passes each row of RGB
- * through shared memory, so that it stores contiguous 16-byte words. */
-#include "kernels.h"
+/* Debayers frames in the GPU's own memory, at the speed of that memory. */
+#include "filter.cuh"
 
 namespace
 {
 
-constexpr int WARP = 32;
-constexpr int REACH = 2;         /* of the filter, each way */
-constexpr int STRIP = 16;        /* pixels of a row for each thread */
-constexpr int PAIRS = STRIP / 2; /* registers that hold them */
-constexpr int THREAD_ROWS = 4;   /* even, so that each thread starts on the same colours */
-constexpr int BLOCK_WARPS = 4;   /* stacked, so that they share their border rows in cache */
-constexpr int WORD = sizeof(uint4);
-constexpr int WINDOW_INTS = (STRIP + 2 * REACH) / 4;
+constexpr int BLOCK_WARPS = 4; /* stacked, so that they share their border rows in cache */
 
-/* Two 16-bit lanes: pixels x and x + PAIRS. */
-using Pair = uint32_t;
-
-/* Bytes -2 to 17 of a strip, as they lie in memory. */
-struct Window {
-    uint32_t ints[WINDOW_INTS];
-};
-
-/* The same, as pairs. */
-struct Line {
-    Pair pairs[PAIRS + 2 * REACH];
-
-    __device__ Pair operator[](int x) const
-    {
-        return pairs[x + REACH];
-    }
-};
-
-/* A warp's row of RGB. The spare word lets store_unaligned read past the last byte it uses. */
-using Stage = uint4[3 * WARP + 1];
-
-/* Indices further out than REACH feed no stored pixel, and only have to stay inside. */
-__device__ int mirror(int index, int size)
-{
-    index = abs(index);
-    return max(min(index, 2 * (size - 1) - index), 0);
-}
-
-__device__ Window load_aligned(const uint8_t *row, int x, int width)
-{
-    uint4 own = __ldg(reinterpret_cast<const uint4 *>(row + x));
-    auto halves = reinterpret_cast<const uint16_t *>(row + x);
-    uint32_t left = x > 0 ? __ldg(halves - 1) : __byte_perm(own.x, 0, 0x12);
-    uint32_t right = x + STRIP < width ? __ldg(halves + STRIP / 2) : __byte_perm(own.w, 0, 0x12);
-    return {{__byte_perm(left, own.x, 0x5410), __byte_perm(own.x, own.y, 0x5432),
-             __byte_perm(own.y, own.z, 0x5432), __byte_perm(own.z, own.w, 0x5432),
-             __byte_perm(own.w, right, 0x5432)}};
-}
-
-/* Reads up to four bytes more than the window on either side. */
-__device__ Window load_unaligned(const uint8_t *row, int x)
-{
-    const uint8_t *first = row + x - REACH;
-    unsigned skip = reinterpret_cast<uintptr_t>(first) % 4;
-    auto ints = reinterpret_cast<const uint32_t *>(first - skip);
-    Window window;
-#pragma unroll
-    for (int i = 0; i < WINDOW_INTS; i++) {
-        window.ints[i] = __funnelshift_r(__ldg(ints + i), __ldg(ints + i + 1), 8 * skip);
-    }
-    return window;
-}
-
-__device__ Window load_mirrored(const uint8_t *row, int x, int width)
-{
-    Window window = {};
-#pragma unroll
-    for (int i = 0; i < 4 * WINDOW_INTS; i++) {
-        window.ints[i / 4] |= uint32_t{__ldg(row + mirror(x - REACH + i, width))} << 8 * (i % 4);
-    }
-    return window;
-}
-
-/* The rows from y - REACH on. The choice of load lies outside the loops, so that all the loads are
- * in flight at once. */
-template <bool ALIGNED, int N>
-__device__ void load_windows(const uint8_t *mosaic, int width, int height, int x, int y,
-                             Window (&windows)[N])
-{
-    auto row = [=](int i) { return mosaic + size_t(mirror(y - REACH + i, height)) * width; };
-    if (ALIGNED || (x > 0 && x + STRIP + REACH + 4 <= width)) {
-#pragma unroll
-        for (int i = 0; i < N; i++) {
-            windows[i] = ALIGNED ? load_aligned(row(i), x, width) : load_unaligned(row(i), x);
-        }
-    } else {
-#pragma unroll
-        for (int i = 0; i < N; i++) {
-            windows[i] = load_mirrored(row(i), x, width);
-        }
-    }
-}
-
-__device__ Line unpack(const Window &window)
-{
-    Line line;
-#pragma unroll
-    for (int i = 0; i < PAIRS + 2 * REACH; i += 2) {
-        uint32_t two_pairs = __byte_perm(window.ints[i / 4], window.ints[(i + PAIRS) / 4],
-                                         i % 4 == 0 ? 0x5410 : 0x7632);
-        line.pairs[i] = __byte_perm(two_pairs, 0, 0x4240);
-        line.pairs[i + 1] = __byte_perm(two_pairs, 0, 0x4341);
-    }
-    return line;
-}
-
-/* Leaves each result in the low byte of its lane. */
-__device__ Pair from_sixteenths(Pair sum)
-{
-    constexpr Pair BOTH = 0x00010001;
-    /* No sum is below -12 * 255. Lifted above zero, the low lane borrows nothing from the high. */
-    constexpr Pair BIAS = 4096;
-    Pair lifted = sum + (BIAS + 8) * BOTH;
-#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 12
-    return __viaddmin_s16x2_relu(lifted, (0x10000 - BIAS) * BOTH, 4095 * BOTH) >> 4;
-#else
-    return __vminu2(__vsubus2(lifted, BIAS * BOTH), 4095 * BOTH) >> 4;
-#endif
-}
-
-/* `line` points at the pixels' own row, with REACH more on either side. */
-__device__ void interpolate(const Line *line, int x, bool at_green, bool red_row, Pair *rgb)
-{
-    Pair centre = line[0][x];
-    Pair h1 = line[0][x - 1] + line[0][x + 1];
-    Pair h2 = line[0][x - 2] + line[0][x + 2];
-    Pair v1 = line[-1][x] + line[1][x];
-    Pair v2 = line[-2][x] + line[2][x];
-    Pair diagonals = (line[-1][x - 1] + line[1][x - 1]) + (line[-1][x + 1] + line[1][x + 1]);
-    int own = red_row ? 0 : 2;
-    if (at_green) {
-        Pair common = 10 * centre - 2 * diagonals;
-        rgb[own] = from_sixteenths(common + 8 * h1 - 2 * h2 + v2);
-        rgb[1] = centre;
-        rgb[2 - own] = from_sixteenths(common + 8 * v1 - 2 * v2 + h2);
-    } else {
-        rgb[own] = centre;
-        rgb[1] = from_sixteenths(8 * centre + 4 * (h1 + v1) - 2 * (h2 + v2));
-        rgb[2 - own] = from_sixteenths(12 * centre + 4 * diagonals - 3 * (h2 + v2));
-    }
-}
-
-/* The low lanes make the first half of the strip's 48 bytes, and the high lanes the second. */
-__device__ void pack(const Pair (&samples)[3 * PAIRS], uint4 *words)
-{
-    constexpr int HALF = 3 * PAIRS / 4;
-    uint32_t ints[2 * HALF];
-#pragma unroll
-    for (int i = 0; i < HALF; i++) {
-        uint32_t front = __byte_perm(samples[4 * i], samples[4 * i + 1], 0x6240);
-        uint32_t back = __byte_perm(samples[4 * i + 2], samples[4 * i + 3], 0x6240);
-        ints[i] = __byte_perm(front, back, 0x5410);
-        ints[HALF + i] = __byte_perm(front, back, 0x7632);
-    }
-#pragma unroll
-    for (int i = 0; i < 3; i++) {
-        words[i] = {ints[4 * i], ints[4 * i + 1], ints[4 * i + 2], ints[4 * i + 3]};
-    }
-}
-
-__device__ void store_aligned(const Stage &stage, uint8_t *to, int bytes)
-{
-#pragma unroll
-    for (int round = 0; round < 3; round++) {
-        int word = round * WARP + threadIdx.x;
-        if (word * WORD < bytes) {
-            reinterpret_cast<uint4 *>(to)[word] = stage[word];
-        }
-    }
-}
-
-/* Single bytes up to the first 16-byte boundary and after the last, and whole words between. */
-__device__ void store_unaligned(const Stage &stage, uint8_t *to, int bytes)
-{
-    int lane = threadIdx.x;
-    int head = min(int(-reinterpret_cast<uintptr_t>(to) % WORD), bytes);
-    int n_words = (bytes - head) / WORD;
-    int loose = lane < head ? lane : lane + n_words * WORD;
-    if (loose < bytes) {
-        to[loose] = reinterpret_cast<const uint8_t *>(stage)[loose];
-    }
-    int shift = 8 * (head % 4);
-#pragma unroll
-    for (int round = 0; round < 3; round++) {
-        int word = round * WARP + lane;
-        if (word < n_words) {
-            const uint32_t *ints = reinterpret_cast<const uint32_t *>(stage + word) + head / 4;
-            reinterpret_cast<uint4 *>(to + head)[word] = {
-                __funnelshift_r(ints[0], ints[1], shift), __funnelshift_r(ints[1], ints[2], shift),
-                __funnelshift_r(ints[2], ints[3], shift), __funnelshift_r(ints[3], ints[4], shift)};
-        }
-    }
-}
-
-/* Where red lies in odd rows the tiles start one row above the frame, so that a thread's first row
- * always holds red and two instances serve all four orders. */
 template <int RED_X, bool ALIGNED>
 __global__ void __launch_bounds__(WARP *BLOCK_WARPS)
     debayer(const uint8_t *__restrict__ mosaic, uint8_t *__restrict__ rgb, int width, int height,
             int red_y)
 {
     __shared__ Stage stages[BLOCK_WARPS];
-    Stage &stage = stages[threadIdx.y];
     int warp_x = blockIdx.x * WARP * STRIP;
     int top = int(blockIdx.y * BLOCK_WARPS + threadIdx.y) * THREAD_ROWS - red_y;
     if (top >= height) {
         return;
     }
     size_t frame_start = size_t{blockIdx.z} * width * height;
-    int warp_bytes = 3 * min(WARP * STRIP, width - warp_x);
-    /* Threads beyond the right edge still help to store. They repeat the last strip till then. */
-    int x = min(warp_x + int(threadIdx.x) * STRIP, (width - 1) / STRIP * STRIP);
-
-    Window windows[THREAD_ROWS + 2 * REACH];
-    load_windows<ALIGNED>(mosaic + frame_start, width, height, x, top, windows);
-    Line lines[THREAD_ROWS + 2 * REACH];
-#pragma unroll
-    for (int i = 0; i < THREAD_ROWS + 2 * REACH; i++) {
-        lines[i] = unpack(windows[i]);
-    }
-
-#pragma unroll
-    for (int row = 0; row < THREAD_ROWS; row++) {
-        Pair samples[3 * PAIRS];
-#pragma unroll
-        for (int i = 0; i < PAIRS; i++) {
-            interpolate(lines + REACH + row, i, (i + row) % 2 != RED_X, row % 2 == 0,
-                        samples + 3 * i);
-        }
-        pack(samples, stage + 3 * threadIdx.x);
-        __syncwarp();
-        int y = top + row;
-        if (y >= 0 && y < height) {
-            uint8_t *to = rgb + 3 * (frame_start + size_t(y) * width + warp_x);
-            ALIGNED ? store_aligned(stage, to, warp_bytes) : store_unaligned(stage, to, warp_bytes);
-        }
-        __syncwarp();
-    }
-}
-
-unsigned blocks_for(int size, int block_size)
-{
-    return (size + block_size - 1) / block_size;
+    auto row = [=](int i) {
+        return mosaic + frame_start + size_t(mirror(top - REACH + i, height)) * width;
+    };
+    constexpr int N_LINES = THREAD_ROWS + 2 * REACH;
+    Line lines[N_LINES];
+    load_lines<Space::GLOBAL, ALIGNED, N_LINES>(row, strip_start(warp_x, width), width, lines);
+    filter_rows<RED_X, ALIGNED>(lines, stages[threadIdx.y], rgb + 3 * frame_start, width, height,
+                                warp_x, top);
 }
 
 } // namespace
@@ -265,8 +41,7 @@ cudaError_t kernel_debayer(ImageShape shape, int n_frames, const uint8_t *mosaic
 {
     int red_x = shape.format & 1;
     int red_y = shape.format >> 1;
-    uintptr_t addresses = reinterpret_cast<uintptr_t>(mosaic) | reinterpret_cast<uintptr_t>(rgb);
-    bool aligned = addresses % WORD == 0 && shape.width % STRIP == 0;
+    bool aligned = is_aligned(shape, mosaic, rgb);
     auto kernel = aligned ? (red_x == 0 ? debayer<0, true> : debayer<1, true>)
                           : (red_x == 0 ? debayer<0, false> : debayer<1, false>);
     dim3 grid(blocks_for(shape.width, WARP * STRIP),

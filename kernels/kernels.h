@@ -18,6 +18,10 @@ cudaError_t kernel_debayer_check(void);
 cudaError_t kernel_debayer(ImageShape shape, int n_frames, const uint8_t *mosaic, uint8_t *rgb,
                            cudaStream_t stream);
 
+/* The same for one frame in host memory, of which it reads each byte about once. */
+cudaError_t kernel_debayer_from_host(ImageShape shape, const uint8_t *mosaic, uint8_t *rgb,
+                                     cudaStream_t stream);
+
 /* The benchmark's ceiling: reads each byte once and writes it three times, in whatever order suits
  * the memory. Both addresses are multiples of 16, and `bytes` is rounded down to one. */
 cudaError_t kernel_ceiling(size_t bytes, const uint8_t *from, uint8_t *to, cudaStream_t stream);

@@ -108,7 +108,7 @@ static cudaError_t start_in_place(GpuLane *lane, ImageShape shape, const uint8_t
         status = find_address(lane, rgb, &to);
     }
     if (status == cudaSuccess) {
-        status = count_launch(lane, kernel_debayer(shape, 1, from, to, lane->stream));
+        status = count_launch(lane, kernel_debayer_from_host(shape, from, to, lane->stream));
     }
     return status;
 }
