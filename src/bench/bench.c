@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #pragma weak bench_receive
-#pragma weak bench_pipeline
 static const Benchmark benchmarks[] = {
     {"receive", bench_receive},
     {"disk", bench_disk},

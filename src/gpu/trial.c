@@ -10,6 +10,7 @@ struct GpuTrial {
     int n_frames;
     size_t n_pixels; /* of all frames */
     cudaStream_t stream;
+    const uint8_t *host_mosaics;
     uint8_t *mosaics; /* on the device */
     uint8_t *rgb;     /* on the device */
     Npp *npp;         /* loaded on first use */
@@ -20,6 +21,7 @@ GpuTrial *gpu_trial_new(ImageShape shape, int n_frames, const uint8_t *mosaics, 
     g_autoptr(GpuTrial) trial = g_new0(GpuTrial, 1);
     trial->shape = shape;
     trial->n_frames = n_frames;
+    trial->host_mosaics = mosaics;
     trial->n_pixels = image_bytes(shape) * (size_t)n_frames;
     /* A blocking stream, so that it keeps in order with the plain copies here. */
     if (!cuda_ok(cudaStreamCreate(&trial->stream), "create a stream", error) ||
@@ -55,6 +57,11 @@ static bool launch_debayer(GpuTrial *trial, size_t first_pixel, int n_frames, GE
 
 static bool launch_round(GpuTrial *trial, GpuWork work, GError **error)
 {
+    if (work == GPU_WORK_UPLOAD) {
+        return cuda_ok(cudaMemcpyAsync(trial->mosaics, trial->host_mosaics, trial->n_pixels,
+                                       cudaMemcpyHostToDevice, trial->stream),
+                       "take the frames", error);
+    }
     if (work == GPU_WORK_CEILING) {
         return cuda_ok(kernel_ceiling(trial->n_pixels, trial->mosaics, trial->rgb, trial->stream),
                        "copy", error);

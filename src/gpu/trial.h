@@ -10,11 +10,12 @@ typedef enum {
     GPU_WORK_DEBAYER,           /* our kernel, one launch for all frames */
     GPU_WORK_DEBAYER_PER_FRAME, /* the same kernel, launched as a GpuLane does */
     GPU_WORK_NPP,               /* nppiCFAToRGB, a call for each frame */
+    GPU_WORK_UPLOAD,            /* no kernel: one copy of all frames from the host */
 } GpuWork;
 
 typedef struct GpuTrial GpuTrial;
 
-/* Copies the frames, which follow each other with no gap. */
+/* Copies the frames, which follow each other with no gap. It borrows them for GPU_WORK_UPLOAD. */
 GpuTrial *gpu_trial_new(ImageShape shape, int n_frames, const uint8_t *mosaics, GError **error);
 void gpu_trial_free(GpuTrial *trial);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuTrial, gpu_trial_free)

@@ -1,0 +1,244 @@
+/* Host frames to RGB, as `record --debayer-all` does it, beside a bare copy of them. A rate counts
+ * only if its pixels are those of plain C. */
+#include "base/clock.h"
+#include "base/parallel.h"
+#include "bench/mosaics.h"
+#include "convert/converter.h"
+#include "convert/gpu_choice.h"
+#include "gpu/trial.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+enum { N_ROUNDS = 5, N_COPY_ROUNDS = 21 };
+#define DEFAULT_SECONDS 1.0
+
+enum { RATE, SHARE, HOST_CPU, N_MODE_FIGURES };
+enum {
+    MEMCPY,
+    CPU,
+    CPU_OF_MEMCPY,
+    PINNED_COPY,
+    COPY,
+    MAPPED = COPY + N_MODE_FIGURES,
+    MANAGED = MAPPED + N_MODE_FIGURES,
+    N_FIGURES = MANAGED + N_MODE_FIGURES
+};
+
+static const FigureKind kinds[N_FIGURES] = {
+    [MEMCPY] = {"memcpy", "GB/s", "memcpy, all threads"},
+    [CPU] = {"cpu", "Gpixel/s", "--backend cpu, all threads"},
+    [CPU_OF_MEMCPY] = {"cpu_of_memcpy", "%", "  bytes written, of memcpy's"},
+    [PINNED_COPY] = {"pinned_copy", "GB/s", "Pinned copy to the GPU"},
+    [COPY + RATE] = {"copy", "Gpixel/s", "--gpu-memory copy"},
+    [COPY + SHARE] = {"copy_of_pinned_copy", "%", "  of the pinned copy"},
+    [COPY + HOST_CPU] = {"copy_host_cpu", "us/frame", "  host CPU time"},
+    [MAPPED + RATE] = {"mapped", "Gpixel/s", "--gpu-memory mapped"},
+    [MAPPED + SHARE] = {"mapped_of_pinned_copy", "%", "  of the pinned copy"},
+    [MAPPED + HOST_CPU] = {"mapped_host_cpu", "us/frame", "  host CPU time"},
+    [MANAGED + RATE] = {"managed", "Gpixel/s", "--gpu-memory managed"},
+    [MANAGED + SHARE] = {"managed_of_pinned_copy", "%", "  of the pinned copy"},
+    [MANAGED + HOST_CPU] = {"managed_host_cpu", "us/frame", "  host CPU time"},
+};
+
+typedef struct {
+    const Mosaics *mosaics;
+    int64_t round_ns;
+    int n_threads;
+    Converter *converters[N_MOSAICS]; /* one for each thread */
+    MonoTime end;
+    atomic_size_t n_bytes; /* read in this round */
+} Race;
+
+typedef struct {
+    double gb_per_s;
+    double cpu_us_per_frame;
+} Pace;
+
+static bool measure(Race *race, ParallelTask run_thread, Pace *pace, GError **error)
+{
+    double rates[N_ROUNDS];
+    double costs[N_ROUNDS];
+    for (int round = 0; round < N_ROUNDS; round++) {
+        int64_t cpu_start_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+        MonoTime start = mono_now();
+        race->end = mono_after(start, race->round_ns);
+        race->n_bytes = 0;
+        if (!parallel_run(race->n_threads, race->n_threads, run_thread, race, error)) {
+            return false;
+        }
+        double n_bytes = (double)race->n_bytes;
+        rates[round] = n_bytes / (double)(mono_now().ns - start.ns);
+        double cpu_us = ns_to_s(clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_start_ns) * 1e6;
+        costs[round] = cpu_us * (double)race->mosaics->n_pixels / n_bytes;
+    }
+    *pace = (Pace){bench_median(rates, N_ROUNDS), bench_median(costs, N_ROUNDS)};
+    return true;
+}
+
+static bool run_memcpy(int thread, void *data, GError **error G_GNUC_UNUSED)
+{
+    Race *race = data;
+    const Mosaics *mosaics = race->mosaics;
+    size_t bytes = mosaics->n_pixels * 3 * N_RGB_FRAMES / (size_t)race->n_threads;
+    size_t offset = (size_t)thread * bytes;
+    do {
+        memcpy(mosaics_rgb(mosaics, 0) + offset, mosaics->memory + offset, bytes);
+        race->n_bytes += bytes;
+    } while (mono_now().ns < race->end.ns);
+    return true;
+}
+
+static bool convert(const Race *race, int frame, GError **error)
+{
+    const Mosaics *mosaics = race->mosaics;
+    return converter_run(race->converters[frame % race->n_threads], mosaics->shape,
+                         mosaics_frame(mosaics, frame), NULL, error);
+}
+
+static bool run_converter(int thread, void *data, GError **error)
+{
+    Race *race = data;
+    int frame = thread;
+    do {
+        if (!convert(race, frame, error)) {
+            return false;
+        }
+        race->n_bytes += race->mosaics->n_pixels;
+        frame = (frame + race->n_threads) % N_MOSAICS;
+    } while (mono_now().ns < race->end.ns);
+    return true;
+}
+
+static bool check_converters(const Race *race, const char *maker, GError **error)
+{
+    const Mosaics *mosaics = race->mosaics;
+    for (int frame = 0; frame < N_MOSAICS; frame++) {
+        if (!convert(race, frame, error) ||
+            !converter_fetch(race->converters[frame % race->n_threads], mosaics->shape,
+                             mosaics_rgb(mosaics, frame), error) ||
+            !mosaics_check(mosaics, frame, maker, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* On the GPU each frame has a thread, as each camera has. On the CPU one team takes them all. */
+static bool measure_converters(Race *race, ConverterOptions options, Pace *pace, GError **error)
+{
+    bool on_gpu = options.backend == BACKEND_CUDA;
+    options.max_pixels = race->mosaics->n_pixels;
+    options.depth = 1;
+    options.keeps_rgb = true;
+    race->n_threads = on_gpu ? N_MOSAICS : 1;
+    bool ok = true;
+    for (int i = 0; ok && i < race->n_threads; i++) {
+        race->converters[i] = converter_open(&options, error);
+        ok = race->converters[i] != NULL;
+    }
+    ok = ok && check_converters(race, on_gpu ? "the GPU" : "the CPU", error) &&
+         measure(race, run_converter, pace, error);
+    for (int i = 0; i < race->n_threads; i++) {
+        g_clear_pointer(&race->converters[i], converter_free);
+    }
+    return ok;
+}
+
+static bool measure_cpu(Race *race, Figure *figures, GError **error)
+{
+    int n_cpus = (int)g_get_num_processors();
+    Pace copying = {0};
+    Pace debayering = {0};
+    race->n_threads = n_cpus;
+    if (!measure(race, run_memcpy, &copying, error) ||
+        !measure_converters(race, (ConverterOptions){.backend = BACKEND_CPU, .n_cpus = n_cpus},
+                            &debayering, error)) {
+        return false;
+    }
+    figures[MEMCPY].value = copying.gb_per_s;
+    figures[CPU].value = debayering.gb_per_s;
+    figures[CPU_OF_MEMCPY].value = 100 * 3 * debayering.gb_per_s / copying.gb_per_s;
+    return true;
+}
+
+static bool measure_pinned_copy(const Mosaics *mosaics, Figure *figure, GError **error)
+{
+    if (!gpu_share(0, GPU_MEMORY_COPY, mosaics->memory, mosaics->memory_bytes, error)) {
+        return false;
+    }
+    double rounds_s[N_COPY_ROUNDS];
+    g_autoptr(GpuTrial) trial = gpu_trial_new(mosaics->shape, N_MOSAICS, mosaics->memory, error);
+    bool ok =
+        trial != NULL && gpu_trial_run(trial, GPU_WORK_UPLOAD, N_COPY_ROUNDS, rounds_s, error);
+    if (ok) {
+        figure->value =
+            N_MOSAICS * (double)mosaics->n_pixels / bench_median(rounds_s, N_COPY_ROUNDS) / 1e9;
+    }
+    gpu_unshare(GPU_MEMORY_COPY, mosaics->memory);
+    return ok;
+}
+
+static void explain(Figure *figures, int n_figures, const GError *obstacle)
+{
+    for (int i = 0; i < n_figures; i++) {
+        figures[i].not_measured = g_strdup(obstacle->message);
+    }
+}
+
+static bool measure_mode(Race *race, const GpuFacts *gpu, GpuMemory mode, const Figure *baseline,
+                         Figure *figures, GError **error)
+{
+    g_autoptr(GError) obstacle = NULL;
+    if (!gpu_memory_resolve(&mode, gpu, &obstacle)) {
+        explain(figures, N_MODE_FIGURES, obstacle);
+        return true;
+    }
+    const Mosaics *mosaics = race->mosaics;
+    if (!gpu_share(0, mode, mosaics->memory, mosaics->memory_bytes, error)) {
+        return false;
+    }
+    Pace pace = {0};
+    ConverterOptions options = {.backend = BACKEND_CUDA, .gpu_memory = mode};
+    bool ok = measure_converters(race, options, &pace, error);
+    gpu_unshare(mode, mosaics->memory);
+    figures[RATE].value = pace.gb_per_s;
+    figures[HOST_CPU].value = pace.cpu_us_per_frame;
+    figures[SHARE].not_measured = g_strdup(baseline->not_measured);
+    figures[SHARE].value = baseline->value > 0 ? 100 * pace.gb_per_s / baseline->value : 0;
+    return ok;
+}
+
+static bool measure_gpu(Race *race, BenchReport *report, GError **error)
+{
+    Figure *figures = report->figures;
+    Figure *baseline = &figures[PINNED_COPY];
+    g_autoptr(GError) obstacle = NULL;
+    report->gpu = gpu_probe(&obstacle);
+    int n_gpus = 0;
+    g_autofree GpuFacts *gpus = report->gpu != NULL ? gpu_list(&n_gpus, &obstacle) : NULL;
+    if (gpus == NULL) {
+        explain(baseline, N_FIGURES - PINNED_COPY, obstacle);
+        return true;
+    }
+    if (!measure_pinned_copy(race->mosaics, baseline, &obstacle)) {
+        explain(baseline, 1, obstacle);
+    }
+    return measure_mode(race, gpus, GPU_MEMORY_COPY, baseline, &figures[COPY], error) &&
+           measure_mode(race, gpus, GPU_MEMORY_MAPPED, baseline, &figures[MAPPED], error) &&
+           measure_mode(race, gpus, GPU_MEMORY_MANAGED, baseline, &figures[MANAGED], error);
+}
+
+BenchReport *bench_pipeline(const BenchOptions *options, GError **error)
+{
+    g_autoptr(Mosaics) mosaics = mosaics_new(options, error);
+    if (mosaics == NULL) {
+        return NULL;
+    }
+    double seconds = options->seconds > 0 ? options->seconds : DEFAULT_SECONDS;
+    Race race = {.mosaics = mosaics, .round_ns = (int64_t)(seconds * 1e9 / N_ROUNDS)};
+    g_autoptr(BenchReport) report = bench_report_new(kinds, N_FIGURES);
+    report->n_frames = N_MOSAICS;
+    bool ok = measure_cpu(&race, report->figures, error) && measure_gpu(&race, report, error);
+    return ok ? g_steal_pointer(&report) : NULL;
+}
