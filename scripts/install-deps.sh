@@ -9,6 +9,10 @@ build_packages=(gcc libc6-dev cmake ninja-build pkgconf libaravis-dev libusb-1.0
     libglib2.0-dev libglib2.0-dev-bin libjson-glib-dev libmnl-dev libnuma-dev libpng-dev
     liburing-dev libxxhash-dev zlib1g-dev)
 test_packages=(aravis-tools-cli ca-certificates iproute2 linuxptp python3-venv tshark)
+# The NEON debayer is tested on x86-64 too, as is a CPU without AVX2.
+if [[ $(uname -m) == x86_64 ]]; then
+    test_packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
+fi
 # Both systems have version 14, and other versions format and warn differently.
 lint_packages=(clang-format-14 clang-tidy-14 shellcheck)
 

@@ -87,7 +87,7 @@ def in_pgm(tmp_path):
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)
-def test_plain_c_equals_numpy_at_even_odd_and_smallest_sizes(rigrec, pattern):
+def test_cpu_equals_numpy_at_even_odd_and_smallest_sizes(rigrec, pattern):
     for size in [(4, 4), (5, 4), (4, 5), (7, 7), (64, 48), (131, 77)]:
         mosaic = noise(*size)
         assert np.array_equal(debayer(rigrec, pgm(mosaic), pattern), malvar(mosaic, pattern)), size
@@ -200,3 +200,8 @@ def test_without_a_gpu_auto_says_why_and_cuda_is_an_error(rigrec, in_pgm):
     assert f"cannot use --backend cuda: {reason}" in refusal
     expected = {"out": "out.png", "width": 64, "height": 48, "pattern": "gbrg", "backend": "cpu"}
     assert rigrec.json(*command) == expected
+
+
+def test_frame_shared_among_threads_has_no_seams(rigrec):
+    mosaic = noise(1001, 751)
+    assert np.array_equal(debayer(rigrec, pgm(mosaic), "gbrg"), malvar(mosaic, "gbrg"))

@@ -1,0 +1,36 @@
+"""Each CPU gets its own debayer, with the bytes of plain C. qemu-user stands in for the CPUs."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from program import REPOSITORY, TIMEOUT_S
+
+SOURCES = [
+    Path(__file__).with_name("compare_debayer.c"),
+    *(REPOSITORY / "src/debayer" / name for name in ("debayer.c", "avx2.c", "neon.c")),
+]
+
+
+def run(*command):
+    result = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_S)
+    assert result.returncode == 0, f"exit {result.returncode}\n{result.stdout}{result.stderr}"
+    return result.stdout
+
+
+@pytest.mark.parametrize(
+    ("architecture", "cpu", "version"),
+    [("aarch64", "cortex-a53", "neon"), ("x86_64", "max", "avx2"), ("x86_64", "Nehalem", "plain")],
+)
+def test_chosen_version_equals_plain_c(tmp_path, architecture, cpu, version):
+    compiler, qemu = f"{architecture}-linux-gnu-gcc", f"qemu-{architecture}"
+    for tool in (compiler, qemu):
+        if shutil.which(tool) is None:
+            pytest.skip(f"{tool} is not installed")
+    program = tmp_path / "compare"
+    flags = ["-O2", "-static", "-Wall", "-Wextra", "-Werror", f"-I{REPOSITORY / 'src'}"]
+    run(compiler, *flags, *SOURCES, "-o", program)
+
+    assert run(qemu, "-cpu", cpu, program) == f"{version}\n"

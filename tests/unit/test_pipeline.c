@@ -1,0 +1,184 @@
+/* The pipeline between a GPU, a disk and a ledger that this file plays. The linker takes these
+ * definitions, and so leaves the real ones in the library. */
+#include "base/error.h"
+#include "record/pipeline.h"
+
+#include <string.h>
+
+static const ImageShape SHAPE = {PIXEL_BAYER_RG8, 8, 8};
+
+static struct {
+    bool gpu_fails;
+    FramePool *pool; /* of one slot */
+    GString *story;
+} stage;
+
+static void tell(const char *event)
+{
+    Frame *slot = frame_pool_try_take(stage.pool);
+    g_string_append_printf(stage.story, "%s%s; ", event, slot != NULL ? " (slot free)" : "");
+    g_clear_pointer(&slot, frame_release);
+}
+
+GpuFacts *gpu_list(int *n_gpus, GError **error G_GNUC_UNUSED)
+{
+    static const GpuFacts gpus[] = {{.name = "card", .can_pin = true},
+                                    {.name = "chip", .can_pin = true, .integrated = true}};
+    *n_gpus = G_N_ELEMENTS(gpus);
+    return g_memdup2(gpus, sizeof gpus);
+}
+
+char *gpu_probe(GError **error G_GNUC_UNUSED)
+{
+    g_assert_not_reached();
+}
+
+bool gpu_share(int gpu, GpuMemory mode, void *memory G_GNUC_UNUSED, size_t bytes G_GNUC_UNUSED,
+               GError **error G_GNUC_UNUSED)
+{
+    g_assert_cmpint(gpu, ==, 1);
+    g_assert_cmpint(mode, ==, GPU_MEMORY_MAPPED);
+    return true;
+}
+
+void gpu_unshare(GpuMemory mode G_GNUC_UNUSED, void *memory G_GNUC_UNUSED)
+{
+}
+
+void gpu_range_begin(const char *name G_GNUC_UNUSED)
+{
+}
+
+void gpu_range_end(void)
+{
+}
+
+GpuLane *gpu_lane_new(const GpuLaneOptions *options, GError **error G_GNUC_UNUSED)
+{
+    g_assert_cmpint(options->gpu, ==, 1);
+    return g_malloc(1);
+}
+
+void gpu_lane_free(GpuLane *lane)
+{
+    g_free(lane);
+}
+
+void gpu_lane_start(GpuLane *lane G_GNUC_UNUSED, ImageShape shape G_GNUC_UNUSED,
+                    const uint8_t *mosaic G_GNUC_UNUSED, uint8_t *rgb)
+{
+    tell(rgb != NULL ? "GPU starts for the host" : "GPU starts");
+}
+
+bool gpu_lane_wait(GpuLane *lane G_GNUC_UNUSED, GError **error)
+{
+    tell("GPU ends");
+    return !stage.gpu_fails || fail(error, "the GPU fell off the bus");
+}
+
+bool gpu_lane_fetch(GpuLane *lane G_GNUC_UNUSED, size_t bytes G_GNUC_UNUSED,
+                    uint8_t *rgb G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    g_assert_not_reached();
+}
+
+bool take_writer_store(TakeWriter *writer G_GNUC_UNUSED, Frame *frame,
+                       FrameLocation *location G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    tell(frame->info.shape.format == PIXEL_RGB8 ? "RGB written" : "mosaic written");
+    return true;
+}
+
+void ledger_stored(Ledger *ledger G_GNUC_UNUSED, const FrameInfo *info G_GNUC_UNUSED,
+                   FrameLocation location G_GNUC_UNUSED, Cause failure)
+{
+    tell(failure == CAUSE_NONE ? "ok" : cause_name(failure));
+}
+
+static void on_stored(const Frame *frame G_GNUC_UNUSED, FrameLocation location G_GNUC_UNUSED,
+                      void *data G_GNUC_UNUSED)
+{
+}
+
+static void count_warning(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED,
+                          const char *message, void *n_warnings)
+{
+    g_assert_nonnull(strstr(message, "camera 'left': the GPU fell off the bus"));
+    ++*(int *)n_warnings;
+}
+
+typedef struct {
+    const char *name;
+    StoreMode store;
+    bool gpu_fails;
+    const char *story;
+} Case;
+
+static const Case cases[] = {
+    {"/pipeline/slot-waits-for-gpu-and-disk-at-once", STORE_RAW, false,
+     "GPU starts; mosaic written; GPU ends; ok (slot free); "},
+    {"/pipeline/gpu-failure-costs-no-raw-frame", STORE_RAW, true,
+     "GPU starts; mosaic written; GPU ends; ok (slot free); "},
+    {"/pipeline/gpu-failure-spoils-no-rehearsal", STORE_NONE, true,
+     "GPU starts; GPU ends; ok (slot free); "},
+    {"/pipeline/rgb-frees-the-slot-before-the-write", STORE_RGB, false,
+     "GPU starts for the host; GPU ends; RGB written (slot free); ok (slot free); "},
+    {"/pipeline/failed-rgb-is-a-named-loss", STORE_RGB, true,
+     "GPU starts for the host; GPU ends; debayer_failed (slot free); "},
+};
+
+static void pass_one_frame(Session *session, const Case *test)
+{
+    PipelineOptions options = {.store = test->store, .backend = BACKEND_CUDA, .debayer_all = true};
+    g_autoptr(Pipeline) pipeline = pipeline_new(session, &options, NULL);
+    g_assert_nonnull(pipeline);
+    pipeline_start(pipeline, &(PipelineOutput){.on_stored = on_stored});
+    Frame *frame = frame_pool_take(stage.pool);
+    frame->info = (FrameInfo){.shape = SHAPE};
+    pipeline_push(pipeline, frame);
+    pipeline_drain(pipeline);
+
+    g_assert_cmpint(pipeline_check(pipeline, NULL), ==,
+                    !test->gpu_fails || test->store != STORE_RGB);
+    g_autoptr(JsonObject) outcome = json_object_new();
+    pipeline_describe(pipeline, outcome);
+    JsonObject *counts = json_object_get_object_member(outcome, "debayer");
+    g_assert_cmpint(json_object_get_int_member(counts, "frames"), ==, !test->gpu_fails);
+    g_assert_cmpint(json_object_get_int_member(counts, "failed_frames"), ==, test->gpu_fails);
+}
+
+static void test_story_of_a_frame(const void *data)
+{
+    const Case *test = data;
+    g_autoptr(FramePool) pool = frame_pool_new(1, image_bytes(SHAPE), NUMA_NODE_UNKNOWN, NULL);
+    g_autoptr(GString) story = g_string_new(NULL);
+    stage.gpu_fails = test->gpu_fails;
+    stage.pool = pool;
+    stage.story = story;
+
+    Placement placement;
+    g_assert_true(placement_init(&placement, NUMA_NODE_UNKNOWN, NULL, NULL));
+    RigLink link = {.name = "vlan10", .gpu = {.given = true, .value = 1}};
+    RigCamera camera = {.name = "left"};
+    Rig rig = {.n_links = 1, .links = &link, .n_cameras = 1, .cameras = &camera};
+    StreamConfig stream = {
+        .facts.shape = SHAPE, .config = &camera, .placement = &placement, .pool = pool};
+    int n_warnings = 0;
+    g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);
+    guint handler =
+        g_log_set_handler(G_LOG_DOMAIN, G_LOG_LEVEL_WARNING, count_warning, &n_warnings);
+    pass_one_frame(&(Session){.rig = &rig, .placements = &placement, .streams = &stream}, test);
+    g_log_remove_handler(G_LOG_DOMAIN, handler);
+
+    g_assert_cmpstr(story->str, ==, test->story);
+    g_assert_cmpint(n_warnings, ==, test->gpu_fails && test->store != STORE_RGB);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_test_add_data_func(cases[i].name, &cases[i], test_story_of_a_frame);
+    }
+    return g_test_run();
+}
