@@ -5,20 +5,33 @@ import pytest
 SMALL = ["--width", 101, "--height", 50]
 
 
-def test_without_a_gpu_only_plain_c_is_measured(rigrec):
+def test_without_a_gpu_only_the_cpu_is_measured(rigrec):
     rigrec.env["CUDA_VISIBLE_DEVICES"] = ""
     report = rigrec.json("bench", "debayer", *SMALL)
     figures = report.pop("figures")
     assert report == {"benchmark": "debayer", "frames": 20, "width": 101, "height": 50, "gpu": None}
-    assert figures.pop("plain_c")["value"] > 0
+    plain = figures.pop("plain_c")["value"]
+    assert plain > 0
+    simd, ratio = figures.pop("simd"), figures.pop("simd_over_plain_c")
+    assert simd["value"] is None or ratio["value"] == pytest.approx(simd["value"] / plain)
     assert {"ceiling", "cuda", "cuda_per_frame", "npp"} <= figures.keys()
     assert all(figure["value"] is None and figure["not_measured"] for figure in figures.values())
-    assert rigrec("bench", "debayer", *SMALL).stdout.count("not measured: ") == len(figures)
+    unmeasured = len(figures) + (2 if simd["value"] is None else 0)
+    assert rigrec("bench", "debayer", *SMALL).stdout.count("not measured: ") == unmeasured
+
+
+def test_without_a_gpu_the_pipeline_is_held_against_memcpy(rigrec):
+    rigrec.env["CUDA_VISIBLE_DEVICES"] = ""
+    figures = rigrec.json("bench", "pipeline", *SMALL, "--seconds", 0.02)["figures"]
+    cpu, memcpy, share = (figures.pop(name)["value"] for name in ("cpu", "memcpy", "cpu_of_memcpy"))
+    assert share == pytest.approx(100 * 3 * cpu / memcpy)
+    assert {"pinned_copy", "copy", "mapped", "managed", "mapped_of_pinned_copy"} <= figures.keys()
+    assert all(figure["value"] is None and figure["not_measured"] for figure in figures.values())
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [("colour", "no benchmark 'colour'; use debayer"), ("debayer --width 3", "--width is 3")],
+    [("colour", "no benchmark 'colour'; use "), ("debayer --width 3", "--width is 3")],
 )
 def test_bad_usage_is_named(rigrec, arguments, cause):
     assert cause in rigrec("bench", *arguments.split(), status=2).stderr
