@@ -179,10 +179,10 @@ static bool measure_pinned_copy(const Mosaics *mosaics, Figure *figure, GError *
     return ok;
 }
 
-static void explain(Figure *figures, int n_figures, const GError *obstacle)
+static void explain(Figure *figures, int n_figures, const char *reason)
 {
     for (int i = 0; i < n_figures; i++) {
-        figures[i].not_measured = g_strdup(obstacle->message);
+        figures[i].not_measured = g_strdup(reason);
     }
 }
 
@@ -191,7 +191,8 @@ static bool measure_mode(Race *race, const GpuFacts *gpu, GpuMemory mode, const 
 {
     g_autoptr(GError) obstacle = NULL;
     if (!gpu_memory_resolve(&mode, gpu, &obstacle)) {
-        explain(figures, N_MODE_FIGURES, obstacle);
+        explain(&figures[RATE], 1, obstacle->message);
+        explain(&figures[SHARE], N_MODE_FIGURES - SHARE, "the mode cannot work here");
         return true;
     }
     const Mosaics *mosaics = race->mosaics;
@@ -218,11 +219,11 @@ static bool measure_gpu(Race *race, BenchReport *report, GError **error)
     int n_gpus = 0;
     g_autofree GpuFacts *gpus = report->gpu != NULL ? gpu_list(&n_gpus, &obstacle) : NULL;
     if (gpus == NULL) {
-        explain(baseline, N_FIGURES - PINNED_COPY, obstacle);
+        explain(baseline, N_FIGURES - PINNED_COPY, obstacle->message);
         return true;
     }
     if (!measure_pinned_copy(race->mosaics, baseline, &obstacle)) {
-        explain(baseline, 1, obstacle);
+        explain(baseline, 1, obstacle->message);
     }
     return measure_mode(race, gpus, GPU_MEMORY_COPY, baseline, &figures[COPY], error) &&
            measure_mode(race, gpus, GPU_MEMORY_MAPPED, baseline, &figures[MAPPED], error) &&

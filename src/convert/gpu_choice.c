@@ -50,9 +50,9 @@ bool gpu_memory_resolve(GpuMemory *memory, const GpuFacts *gpu, GError **error)
     }
     return gpu->reads_pageable ||
            fail(error,
-                "cannot use --gpu-memory managed: the unified memory of %s does not cover ordinary "
-                "memory here (it needs HMM or ATS), and the network and O_DIRECT need ordinary "
-                "capture buffers; use mapped, which makes no copies either",
+                "cannot use --gpu-memory managed: %s has neither HMM nor ATS here, so its unified "
+                "memory does not cover the capture buffers; use mapped, which makes no copies "
+                "either",
                 gpu->name);
 }
 
