@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/placement.h"
 #include "emulator/switchboard.h"
 
-#include <sched.h>
 #include <sys/resource.h>
 
 struct Emulator {
@@ -16,10 +16,16 @@ struct Emulator {
     Switchboard *board;
 };
 
-static int usable_cpus(void)
+/* Every thread that starts afterwards keeps to them too. Returns how many there are, or 0. */
+static int enter_cpus(const Emulator *emulator, GError **error)
 {
-    cpu_set_t cpus;
-    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+    const char *list = g_array_index(emulator->options, CameraOptions, 0).cpus;
+    Placement placement;
+    if (!placement_init(&placement, NUMA_NODE_UNKNOWN, list, error)) {
+        return 0;
+    }
+    placement_enter(&placement);
+    return CPU_COUNT(&placement.cpus);
 }
 
 /* Each camera has two sockets, and the usual soft limit is 1024. */
@@ -103,11 +109,12 @@ Emulator *emulator_start(const Rig *rig, char *const *settings, GError **error)
     };
     g_autofree Attachment *attachments = g_new0(Attachment, rig->n_cameras);
     int n_here = emulator->options != NULL ? attach(rig, attachments, error) : 0;
-    if (n_here == 0 || !open_log(emulator, error)) {
+    int n_cpus = n_here > 0 ? enter_cpus(emulator, error) : 0;
+    if (n_cpus == 0 || !open_log(emulator, error)) {
         return NULL;
     }
     allow_many_files();
-    int n_workers = MIN(n_here, usable_cpus());
+    int n_workers = MIN(n_here, n_cpus);
     for (int i = 0; i < n_workers; i++) {
         g_ptr_array_add(emulator->workers, stream_worker_new(n_here / n_workers + 1));
     }

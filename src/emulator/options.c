@@ -86,6 +86,7 @@ static const Key keys[] = {
      DECIMAL(stamp_offset_ns, -10000000, 10000000, NS_PER_US, NULL)},
 
     {"gso", "on", "send with UDP_SEGMENT; off is one packet a call", SWITCH(gso)},
+    {"cpus", NULL, "keep to these CPUs, such as 8-15; takes no target", TEXT(cpus)},
     {"loss", "0", "the chance that a stream packet is lost",
      DECIMAL(loss_ppb, 0, 1, BILLION, NULL)},
     {"lose_for_good", "0", "every Nth frame lacks a packet that no resend brings",
@@ -194,6 +195,9 @@ static bool apply(const Rig *rig, GArray *all, Scope scope, const char *setting,
     const Key *key = find_key(name);
     if (key == NULL) {
         return fail_usage(error, "there is no key '%s'; 'rigrec emulate --help' lists them", name);
+    }
+    if (target != NULL && key->offset == AT(cpus)) {
+        return fail_usage(error, "all cameras share the CPUs; leave out '%s:'", target);
     }
     if (target != NULL && key->offset == AT(truth_log)) {
         return fail_usage(error, "one log serves all cameras; leave out '%s:'", target);

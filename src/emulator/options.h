@@ -52,6 +52,7 @@ typedef struct {
     int64_t stamp_offset_ns;
 
     int gso;
+    const char *cpus;
     int64_t loss_ppb;
     int64_t lose_for_good;
     int64_t lose_leader;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/interface.h"
+#include "receive/stream_guard.h"
 
 #include <string.h>
 
@@ -15,6 +16,7 @@ struct AravisStream {
     const StreamConfig *config;
     ArvStream *stream;
     int fd; /* Aravis's socket */
+    Fd guard;
     size_t socket_buffer_bytes;
 
     ArvBuffer **buffers; /* one for each slot; its user data is the Frame */
@@ -188,7 +190,8 @@ static bool tune_socket(AravisStream *stream, GError **error)
     }
     stream->socket_buffer_bytes =
         socket_set_receive_buffer(stream->fd, (size_t)link->socket_buffer_mb << 20);
-    return true;
+    stream->guard = stream_guard_open(stream->fd, stream->config, error);
+    return stream->guard >= 0;
 }
 
 static bool create_stream(AravisStream *stream, GError **error)
@@ -217,6 +220,7 @@ AravisStream *aravis_stream_new(const ReceiverConfig *receiver, const StreamConf
     AravisStream *stream = g_new0(AravisStream, 1);
     stream->receiver = receiver;
     stream->config = config;
+    stream->guard = -1;
     int n_slots = frame_pool_n_slots(config->pool);
     stream->buffers = g_new0(ArvBuffer *, n_slots);
     stream->lent = g_new0(bool, n_slots);
@@ -252,6 +256,7 @@ void aravis_stream_free(AravisStream *stream)
     if (stream->stream != NULL) {
         destroy_stream(stream);
     }
+    fd_close(&stream->guard);
     for (int slot = 0; slot < frame_pool_n_slots(stream->config->pool); slot++) {
         g_object_unref(stream->buffers[slot]);
     }
@@ -271,6 +276,7 @@ StreamStats aravis_stream_stats(AravisStream *stream)
         .socket_buffer_bytes = stream->socket_buffer_bytes,
         .n_packets = arv_stream_get_info_uint64_by_name(stream->stream, "n_received_packets"),
         .n_resent_packets = arv_stream_get_info_uint64_by_name(stream->stream, "n_resent_packets"),
+        .n_rejected_packets = socket_n_drops(stream->guard),
         .n_kernel_drops = socket_n_drops(stream->fd),
     };
 }
