@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 
-#pragma weak bench_receive
 static const Benchmark benchmarks[] = {
     {"receive", bench_receive},
     {"disk", bench_disk},
