@@ -6,8 +6,25 @@
 #define STALL_NS (500 * NS_PER_MS)
 #define CATCH_UP_NS NS_PER_S
 
+/* What other threads report. They leave it in the inbox rather than wait for the ledger's lock:
+ * that lock passes from sleeper to sleeper, and on a busy host the queue for it never ends. */
+typedef struct {
+    enum { NOTE_ARRIVAL, NOTE_ACK, NOTE_SEND_FAULT, NOTE_STORED } kind;
+    int64_t set;
+    int camera;
+    Cause cause;
+    FrameLocation location;
+    Arrival arrival;
+    MonoTime arrived;
+} Note;
+
 struct Ledger {
+    pthread_mutex_t inbox_lock;
+    GArray *inbox; /* of Note */
+    bool accepts_notes;
+
     pthread_mutex_t lock;
+    GArray *reading;  /* changes places with the inbox */
     Aligner *aligner; /* NULL between captures */
     int n_cameras;
     LedgerSink sink;
@@ -19,6 +36,9 @@ struct Ledger {
 Ledger *ledger_new(void)
 {
     Ledger *ledger = g_new0(Ledger, 1);
+    pthread_mutex_init(&ledger->inbox_lock, NULL);
+    ledger->inbox = g_array_new(FALSE, FALSE, sizeof(Note));
+    ledger->reading = g_array_new(FALSE, FALSE, sizeof(Note));
     /* The trigger thread may be real-time, and must not wait behind a preempted receiver. */
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
@@ -32,6 +52,9 @@ void ledger_free(Ledger *ledger)
 {
     g_assert(ledger->aligner == NULL);
     pthread_mutex_destroy(&ledger->lock);
+    pthread_mutex_destroy(&ledger->inbox_lock);
+    g_array_unref(ledger->inbox);
+    g_array_unref(ledger->reading);
     g_free(ledger);
 }
 
@@ -64,6 +87,57 @@ static void on_verdict(const Verdict *verdict, void *data)
     frame_release(frame);
 }
 
+static void read_note(Ledger *ledger, const Note *note)
+{
+    switch (note->kind) {
+    case NOTE_ARRIVAL:
+        aligner_add(ledger->aligner, &note->arrival, note->arrived);
+        break;
+    case NOTE_ACK:
+        aligner_add_ack(ledger->aligner, note->set, note->camera, note->cause);
+        ledger->counts.n_late_acks += note->cause == CAUSE_ACTION_LATE;
+        break;
+    case NOTE_SEND_FAULT:
+        aligner_add_send_fault(ledger->aligner, note->set, note->camera, note->cause);
+        break;
+    case NOTE_STORED:
+        aligner_stored(ledger->aligner, note->set, note->camera, note->location, note->cause);
+        break;
+    }
+}
+
+/* Under the ledger's lock. */
+static void read_inbox(Ledger *ledger)
+{
+    pthread_mutex_lock(&ledger->inbox_lock);
+    GArray *notes = ledger->inbox;
+    ledger->inbox = ledger->reading;
+    pthread_mutex_unlock(&ledger->inbox_lock);
+    for (guint i = 0; i < notes->len; i++) {
+        read_note(ledger, &g_array_index(notes, Note, i));
+    }
+    ledger->reading = g_array_set_size(notes, 0);
+}
+
+/* False between captures. */
+static bool post(Ledger *ledger, const Note *note)
+{
+    pthread_mutex_lock(&ledger->inbox_lock);
+    bool accepted = ledger->accepts_notes;
+    if (accepted) {
+        g_array_append_vals(ledger->inbox, note, 1);
+    }
+    pthread_mutex_unlock(&ledger->inbox_lock);
+    return accepted;
+}
+
+static void accept_notes(Ledger *ledger, bool accept)
+{
+    pthread_mutex_lock(&ledger->inbox_lock);
+    ledger->accepts_notes = accept;
+    pthread_mutex_unlock(&ledger->inbox_lock);
+}
+
 void ledger_open(Ledger *ledger, const AlignerConfig *config, const LedgerSink *sink)
 {
     AlignerConfig own = *config;
@@ -75,12 +149,15 @@ void ledger_open(Ledger *ledger, const AlignerConfig *config, const LedgerSink *
     ledger->sink = *sink;
     ledger->counts = (LedgerCounts){0};
     ledger->last_tick = mono_now();
+    accept_notes(ledger, true);
     pthread_mutex_unlock(&ledger->lock);
 }
 
 void ledger_close(Ledger *ledger)
 {
     pthread_mutex_lock(&ledger->lock);
+    accept_notes(ledger, false);
+    read_inbox(ledger);
     g_assert(aligner_n_open(ledger->aligner) == 0);
     aligner_flush(ledger->aligner);
     g_clear_pointer(&ledger->aligner, aligner_free);
@@ -116,24 +193,21 @@ void ledger_end_before(Ledger *ledger, PtpTime next)
 
 void ledger_add_ack(Ledger *ledger, int64_t set, int camera, Cause refusal)
 {
-    pthread_mutex_lock(&ledger->lock);
-    aligner_add_ack(ledger->aligner, set, camera, refusal);
-    ledger->counts.n_late_acks += refusal == CAUSE_ACTION_LATE;
-    pthread_mutex_unlock(&ledger->lock);
+    post(ledger, &(Note){.kind = NOTE_ACK, .set = set, .camera = camera, .cause = refusal});
 }
 
 void ledger_add_send_fault(Ledger *ledger, int64_t set, int camera, Cause fault)
 {
-    pthread_mutex_lock(&ledger->lock);
-    aligner_add_send_fault(ledger->aligner, set, camera, fault);
-    pthread_mutex_unlock(&ledger->lock);
+    post(ledger, &(Note){.kind = NOTE_SEND_FAULT, .set = set, .camera = camera, .cause = fault});
 }
 
 void ledger_stored(Ledger *ledger, const FrameInfo *frame, FrameLocation location, Cause failure)
 {
-    pthread_mutex_lock(&ledger->lock);
-    aligner_stored(ledger->aligner, frame->set, frame->camera, location, failure);
-    pthread_mutex_unlock(&ledger->lock);
+    post(ledger, &(Note){.kind = NOTE_STORED,
+                         .set = frame->set,
+                         .camera = frame->camera,
+                         .cause = failure,
+                         .location = location});
 }
 
 void ledger_judge_clocks(Ledger *ledger, const ClockJudgement *judgements)
@@ -149,13 +223,15 @@ void ledger_judge_clocks(Ledger *ledger, const ClockJudgement *judgements)
 void ledger_add_arrival(const Arrival *arrival, void *data)
 {
     Ledger *ledger = data;
-    pthread_mutex_lock(&ledger->lock);
-    if (ledger->aligner != NULL) {
-        aligner_add(ledger->aligner, arrival, mono_now());
-    } else if (arrival->token != NULL) {
-        frame_release(arrival->token);
+    if (!post(ledger, &(Note){.kind = NOTE_ARRIVAL, .arrival = *arrival, .arrived = mono_now()})) {
+        if (arrival->token != NULL) {
+            frame_release(arrival->token);
+        }
+    } else if (pthread_mutex_trylock(&ledger->lock) == 0) {
+        /* Sooner than the next tick, so that slots go round quickly. */
+        read_inbox(ledger);
+        pthread_mutex_unlock(&ledger->lock);
     }
-    pthread_mutex_unlock(&ledger->lock);
 }
 
 static void close_final_sets(Ledger *ledger, MonoTime now)
@@ -175,6 +251,7 @@ LedgerCounts ledger_tick(Ledger *ledger)
 {
     pthread_mutex_lock(&ledger->lock);
     MonoTime now = mono_now();
+    read_inbox(ledger);
     if (now.ns - ledger->last_tick.ns > STALL_NS && now.ns >= ledger->caught_up.ns) {
         ledger->caught_up = mono_after(now, CATCH_UP_NS);
     }
