@@ -86,6 +86,8 @@ static const Key keys[] = {
      DECIMAL(stamp_offset_ns, -10000000, 10000000, NS_PER_US, NULL)},
 
     {"gso", "on", "send with UDP_SEGMENT; off is one packet a call", SWITCH(gso)},
+    {"wire_gbps", "0", "send each frame at this rate; 0 is all at once",
+     DECIMAL(wire_mbps, 0, 1000, 1000, NULL)},
     {"cpus", NULL, "keep to these CPUs, such as 8-15; takes no target", TEXT(cpus)},
     {"loss", "0", "the chance that a stream packet is lost",
      DECIMAL(loss_ppb, 0, 1, BILLION, NULL)},

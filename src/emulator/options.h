@@ -52,6 +52,7 @@ typedef struct {
     int64_t stamp_offset_ns;
 
     int gso;
+    int64_t wire_mbps; /* 0: as fast as this host can */
     const char *cpus;
     int64_t loss_ppb;
     int64_t lose_for_good;

@@ -6,6 +6,8 @@
 #include <stdatomic.h>
 
 enum { JOBS_PER_CAMERA = 256 };
+/* Frames that are spread out leave in slices of this length. */
+#define SLICE_NS (500 * NS_PER_US)
 
 struct StreamWorker {
     pthread_t thread;
@@ -15,14 +17,17 @@ struct StreamWorker {
     atomic_bool stopping;
 };
 
-static void run_job(const StreamJob *job)
+static void run_job(const StreamJob *job, GPtrArray *sending)
 {
     switch (job->kind) {
     case JOB_PREPARE:
         streamer_prepare(job->streamer, &job->setup);
         break;
     case JOB_SEND:
-        streamer_send(job->streamer, &job->setup, &job->exposure);
+        streamer_begin(job->streamer, &job->setup, &job->exposure);
+        if (!g_ptr_array_find(sending, job->streamer, NULL)) {
+            g_ptr_array_add(sending, job->streamer);
+        }
         break;
     case JOB_RESEND:
         streamer_resend(job->streamer, &job->setup, job->resend);
@@ -30,17 +35,38 @@ static void run_job(const StreamJob *job)
     }
 }
 
+static void send_slice(GPtrArray *sending)
+{
+    MonoTime end = mono_after(mono_now(), SLICE_NS);
+    for (guint i = sending->len; i > 0; i--) {
+        if (!streamer_continue(g_ptr_array_index(sending, i - 1), end)) {
+            g_ptr_array_remove_index(sending, i - 1);
+        }
+    }
+    if (sending->len > 0) {
+        mono_sleep_until(end);
+    }
+}
+
 static void *work(void *data)
 {
     StreamWorker *worker = data;
     pthread_setname_np(pthread_self(), "emu-stream");
-    for (StreamJob *job = NULL; (job = queue_pop(worker->jobs)) != NULL; g_free(job)) {
-        if (!worker->stopping) {
-            run_job(job);
+    g_autoptr(GPtrArray) sending = g_ptr_array_new(); /* of Streamer */
+    for (;;) {
+        bool idle = sending->len == 0 || worker->stopping;
+        g_autofree StreamJob *job = idle ? queue_pop(worker->jobs) : queue_try_pop(worker->jobs);
+        if (job != NULL) {
+            if (!worker->stopping) {
+                run_job(job, sending);
+            }
+            worker->n_jobs--;
+        } else if (idle) {
+            return NULL;
+        } else {
+            send_slice(sending);
         }
-        worker->n_jobs--;
     }
-    return NULL;
 }
 
 StreamWorker *stream_worker_new(int n_cameras)

@@ -7,6 +7,8 @@
 #include <zlib.h>
 
 enum { N_KEPT_BLOCKS = 64, IMAGE_CHUNK_ID = 1, TIME_CHUNK_ID = 2 };
+/* Around each packet: preamble, header, checksum and gap. */
+enum { ETHERNET_BYTES = 38 };
 
 /* Enough to make a frame's packets again. */
 typedef struct {
@@ -17,16 +19,6 @@ typedef struct {
     uint64_t n_resends;
 } Block;
 
-struct Streamer {
-    const CameraOptions *options;
-    Film *film;
-    TruthLog *log;
-    uint64_t next_block_id;
-    Block kept[N_KEPT_BLOCKS];
-    StreamCounts counts;
-    PacketBatch batch;
-};
-
 /* A block's bytes, in three pieces so that shared pixels are neither changed nor copied. */
 typedef struct {
     uint8_t truth[TRUTH_BYTES];
@@ -36,6 +28,21 @@ typedef struct {
     uint32_t trailer_id;
     GvspBlock facts;
 } Payload;
+
+struct Streamer {
+    const CameraOptions *options;
+    Film *film;
+    TruthLog *log;
+    uint64_t next_block_id;
+    Block kept[N_KEPT_BLOCKS];
+    StreamCounts counts;
+    PacketBatch batch;
+
+    const Block *sending; /* or NULL */
+    Payload payload;
+    uint32_t next_packet_id;
+    MonoTime begun;
+};
 
 Streamer *streamer_new(const CameraOptions *options, int socket, FilmLibrary *library,
                        TruthLog *log)
@@ -56,11 +63,6 @@ void streamer_free(Streamer *streamer)
 {
     film_free(streamer->film);
     g_free(streamer);
-}
-
-void streamer_prepare(Streamer *streamer, const StreamSetup *setup)
-{
-    film_prepare(streamer->film, setup);
 }
 
 /* Each chunk is followed by its ID and its length. */
@@ -194,22 +196,57 @@ static uint32_t image_crc(const Payload *payload)
     return (uint32_t)crc32_z(crc, payload->pieces[1].iov_base, payload->pieces[1].iov_len);
 }
 
-void streamer_send(Streamer *streamer, const StreamSetup *setup, const Exposure *exposure)
+static void send_up_to(Streamer *streamer, uint32_t last_id)
 {
+    const Block *block = streamer->sending;
+    if (block == NULL || last_id < streamer->next_packet_id) {
+        return;
+    }
+    streamer->batch.destination = ipv4_endpoint(block->setup.destination, block->setup.port);
+    send_packets(streamer, block, &streamer->payload, streamer->next_packet_id, last_id);
+    if (last_id >= streamer->payload.trailer_id) {
+        streamer->sending = NULL;
+    } else {
+        streamer->next_packet_id = last_id + 1;
+    }
+}
+
+void streamer_prepare(Streamer *streamer, const StreamSetup *setup)
+{
+    send_up_to(streamer, UINT32_MAX);
+    film_prepare(streamer->film, setup);
+}
+
+void streamer_begin(Streamer *streamer, const StreamSetup *setup, const Exposure *exposure)
+{
+    send_up_to(streamer, UINT32_MAX);
     const CameraOptions *options = streamer->options;
     int64_t frame = streamer->counts.frames++;
     Block *block = &streamer->kept[frame % N_KEPT_BLOCKS];
     *block = (Block){frame, streamer->next_block_id, *setup, *exposure, 0};
     streamer->next_block_id = gvsp_next_block_id(block->id, options->extended_ids);
 
-    Payload payload;
-    gather(streamer, block, &payload);
+    gather(streamer, block, &streamer->payload);
     if (streamer->log != NULL) {
         truth_log_add(streamer->log, options->camera->name, exposure, block->id,
-                      image_crc(&payload));
+                      image_crc(&streamer->payload));
     }
-    streamer->batch.destination = ipv4_endpoint(setup->destination, setup->port);
-    send_packets(streamer, block, &payload, 0, payload.trailer_id);
+    streamer->sending = block;
+    streamer->next_packet_id = 0;
+    streamer->begun = mono_now();
+    if (options->wire_mbps == 0) {
+        send_up_to(streamer, UINT32_MAX);
+    }
+}
+
+bool streamer_continue(Streamer *streamer, MonoTime until)
+{
+    if (streamer->sending != NULL) {
+        int64_t bits = mul_div(until.ns - streamer->begun.ns, streamer->options->wire_mbps, 1000);
+        int64_t n_packets = bits / 8 / (streamer->sending->setup.packet_size + ETHERNET_BYTES);
+        send_up_to(streamer, (uint32_t)CLAMP(n_packets, 0, UINT32_MAX));
+    }
+    return streamer->sending != NULL;
 }
 
 static void say_unavailable(Streamer *streamer, GvcpResend request)
@@ -233,6 +270,10 @@ void streamer_resend(Streamer *streamer, const StreamSetup *setup, GvcpResend re
             block->n_resends++;
             streamer->counts.resent_packets += send_packets(
                 streamer, block, &payload, request.first_packet_id, request.last_packet_id);
+            /* The film has moved to that frame, and must come back. */
+            if (streamer->sending != NULL) {
+                gather(streamer, streamer->sending, &streamer->payload);
+            }
             return;
         }
     }

@@ -20,6 +20,9 @@ Streamer *streamer_new(const CameraOptions *options, int socket, FilmLibrary *li
 void streamer_free(Streamer *streamer);
 
 void streamer_prepare(Streamer *streamer, const StreamSetup *setup);
-void streamer_send(Streamer *streamer, const StreamSetup *setup, const Exposure *exposure);
+/* Begins a frame, after sending at once whatever is left of the last. */
+void streamer_begin(Streamer *streamer, const StreamSetup *setup, const Exposure *exposure);
+/* Sends what the wire carries by that time. False once the frame is all sent. */
+bool streamer_continue(Streamer *streamer, MonoTime until);
 void streamer_resend(Streamer *streamer, const StreamSetup *setup, GvcpResend request);
 StreamCounts streamer_counts(const Streamer *streamer);
