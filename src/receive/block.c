@@ -3,6 +3,8 @@
 /* An overtaken packet arrives within this time, and need not be asked for. */
 #define REORDER_NS NS_PER_MS
 
+enum { MIN_PROBE_PACKETS = 32, MOST_PROBES = 16 };
+
 Block *block_new(uint64_t id, bool extended_ids, uint32_t n_packets, MonoTime now)
 {
     Block *block = g_malloc0(sizeof *block + n_packets * sizeof *block->received);
@@ -77,10 +79,11 @@ static void ask_for_gaps(const Block *block, Resender *resender, uint32_t first,
 static void retry(Block *block, Resender *resender, MonoTime now)
 {
     ask_for_gaps(block, resender, 0, block->n_asked);
-    /* Its end is lost, or the camera only pauses. One packet tells which, at little cost. */
+    /* Its end is lost, or the camera only pauses. A little at a time costs least in both cases. */
     bool quiet = now.ns - block->last_progress.ns >= resender->first_retry_ns;
     if (quiet && block->n_sent < block->n_packets) {
-        ask_for_gaps(block, resender, block->n_packets - 1, block->n_packets);
+        uint32_t end = block->n_sent + MAX(MIN_PROBE_PACKETS, block->n_packets / MOST_PROBES);
+        ask_for_gaps(block, resender, block->n_sent, MIN(end, block->n_packets));
     }
     block->retry_ns = quiet ? block->retry_ns * 3 / 2 : resender->first_retry_ns;
     block->retry_at = mono_after(now, block->retry_ns);
