@@ -80,20 +80,35 @@ static char *lower_interface(const char *folder)
     return NULL;
 }
 
-int placement_interface_node(const char *sysfs, const char *interface)
+/* The sysfs folder of the first interface, from this one down, that has a device; or NULL. */
+static char *hardware_folder(const char *sysfs, const char *interface)
 {
     g_autofree char *name = g_strdup(interface);
     for (int depth = 0; name != NULL && depth < MAX_STACKED_INTERFACES; depth++) {
         g_autofree char *folder = g_build_filename(sysfs, "class/net", name, NULL);
-        g_autofree char *path = g_build_filename(folder, "device/numa_node", NULL);
-        int64_t node = read_number(path, "", NUMA_NODE_UNKNOWN);
-        if (node >= 0) {
-            return (int)node;
+        g_autofree char *device = g_build_filename(folder, "device", NULL);
+        if (g_file_test(device, G_FILE_TEST_EXISTS)) {
+            return g_steal_pointer(&folder);
         }
         g_free(name);
         name = lower_interface(folder);
     }
-    return NUMA_NODE_UNKNOWN;
+    return NULL;
+}
+
+int placement_interface_node(const char *sysfs, const char *interface)
+{
+    g_autofree char *folder = hardware_folder(sysfs, interface);
+    g_autofree char *path = folder != NULL ? g_strconcat(folder, "/device/numa_node", NULL) : NULL;
+    return path != NULL ? (int)read_number(path, "", NUMA_NODE_UNKNOWN) : NUMA_NODE_UNKNOWN;
+}
+
+int interface_speed_mbps(const char *sysfs, const char *interface)
+{
+    g_autofree char *folder = hardware_folder(sysfs, interface);
+    /* Its own figure: a bond is as fast as all its members. */
+    g_autofree char *path = g_build_filename(sysfs, "class/net", interface, "speed", NULL);
+    return folder != NULL ? (int)CLAMP(read_number(path, "", 0), 0, G_MAXINT) : 0;
 }
 
 static bool read_node_cpus(int node, cpu_set_t *cpus, GError **error)

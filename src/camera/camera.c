@@ -55,8 +55,9 @@ static bool gain_control(Camera *camera, GError **error)
     return fail(error, "another program controls it; close that program");
 }
 
-static void read_identity(Camera *camera)
+static JsonObject *read_identity(Camera *camera)
 {
+    JsonObject *identity = json_object_new();
     static const struct {
         const char *member;
         uint32_t address;
@@ -69,7 +70,7 @@ static void read_identity(Camera *camera)
         char raw[33] = {0};
         arv_device_read_memory(camera->genicam.device, texts[i].address, texts[i].bytes, raw, NULL);
         g_autofree char *text = g_utf8_make_valid(raw, -1);
-        json_object_set_string_member(camera->identity, texts[i].member, text);
+        json_object_set_string_member(identity, texts[i].member, text);
     }
     uint32_t high = 0;
     uint32_t low = 0;
@@ -78,9 +79,9 @@ static void read_identity(Camera *camera)
     g_autofree char *mac =
         g_strdup_printf("%02x:%02x:%02x:%02x:%02x:%02x", high >> 8 & 0xff, high & 0xff, low >> 24,
                         low >> 16 & 0xff, low >> 8 & 0xff, low & 0xff);
-    json_object_set_string_member(camera->identity, "mac", mac);
-    json_object_set_string_member(camera->identity, "address",
-                                  ipv4_format(camera->config->address).text);
+    json_object_set_string_member(identity, "mac", mac);
+    json_object_set_string_member(identity, "address", ipv4_format(camera->config->address).text);
+    return identity;
 }
 
 Camera *camera_open(const Rig *rig, int index, const ProfileSet *profiles, GError **error)
@@ -90,12 +91,11 @@ Camera *camera_open(const Rig *rig, int index, const ProfileSet *profiles, GErro
     camera->config = &rig->cameras[index];
     camera->genicam.log = json_array_new();
     camera->variables = variables_new();
-    camera->identity = json_object_new();
     g_mutex_init(&camera->lock);
     if (!connect_device(camera, error) || !gain_control(camera, error)) {
         return NULL;
     }
-    read_identity(camera);
+    camera->identity = read_identity(camera);
     camera->profile = camera->config->profile != NULL
                           ? profile_set_find(profiles, camera->config->profile, error)
                           : profile_set_choose(profiles, &camera->genicam);
@@ -107,7 +107,7 @@ void camera_free(Camera *camera)
     camera_stop(camera);
     g_clear_object(&camera->genicam.device);
     json_array_unref(camera->genicam.log);
-    json_object_unref(camera->identity);
+    g_clear_pointer(&camera->identity, json_object_unref);
     g_hash_table_unref(camera->variables);
     g_mutex_clear(&camera->lock);
     g_free(camera);
@@ -119,15 +119,90 @@ static void lock_transport(Camera *camera, bool locked)
     arv_device_set_integer_feature_value(camera->genicam.device, "TLParamsLocked", locked, NULL);
 }
 
-bool camera_start(Camera *camera, GError **error)
+static bool start_acquisition(Camera *camera, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
     lock_transport(camera, true);
     camera->streaming = true;
     if (!genicam_execute(&camera->genicam, "AcquisitionStart", error)) {
         g_prefix_error(error, "it does not start: ");
         return false;
     }
+    return true;
+}
+
+bool camera_start(Camera *camera, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
+    camera_read_register(camera, REG_STREAM_PORT, &camera->stream_port);
+    return start_acquisition(camera, error);
+}
+
+static bool check_identity(Camera *camera, GError **error)
+{
+    g_autoptr(JsonObject) now = read_identity(camera);
+    const char *serial = json_object_get_string_member(camera->identity, "serial");
+    const char *mac = json_object_get_string_member(camera->identity, "mac");
+    return (g_str_equal(serial, json_object_get_string_member(now, "serial")) &&
+            g_str_equal(mac, json_object_get_string_member(now, "mac"))) ||
+           fail(error, "its address now belongs to serial '%s', not '%s'",
+                json_object_get_string_member(now, "serial"), serial);
+}
+
+static bool gives_same_frames(const CameraFacts *a, const CameraFacts *b)
+{
+    return a->shape.format == b->shape.format && a->shape.width == b->shape.width &&
+           a->shape.height == b->shape.height && a->payload_bytes == b->payload_bytes &&
+           a->packet_size == b->packet_size && a->timestamp_offset_ns == b->timestamp_offset_ns;
+}
+
+/* What the rig file leaves out was as the camera happened to have it, and a restart forgets that.
+ */
+static bool restore_settings(Camera *camera, const CameraFacts *before, GError **error)
+{
+    RigCamera as_recorded = *camera->config;
+    as_recorded.width = (OptionalNumber){true, before->shape.width};
+    as_recorded.height = (OptionalNumber){true, before->shape.height};
+    if (!as_recorded.exposure_us.given && before->manual_exposure) {
+        as_recorded.exposure_us = (OptionalNumber){true, before->exposure_us};
+    }
+    return camera_write_settings(camera, &as_recorded, error) &&
+           (gives_same_frames(before, &camera->facts) ||
+            fail(error, "its frames would differ from the take's; put every feature that it needs "
+                        "in the rig file"));
+}
+
+bool camera_restore(Camera *camera, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
+    CameraFacts before = camera->facts;
+    /* The take has the first log; one for each return would only grow. */
+    JsonArray *first_log = camera->genicam.log;
+    camera->genicam.log = json_array_new();
+    bool restored = check_identity(camera, error) &&
+                    arv_gv_device_take_control(ARV_GV_DEVICE(camera->genicam.device), error) &&
+                    restore_settings(camera, &before, error);
+    json_array_unref(camera->genicam.log);
+    camera->genicam.log = first_log;
+    camera->facts = before;
+    camera->presence = restored ? PRESENCE_RESTORED : PRESENCE_UNCONTROLLED;
+    return restored;
+}
+
+bool camera_resume(Camera *camera, uint64_t tick_hz, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
+    ArvDevice *device = camera->genicam.device;
+    Ipv4 host = camera->rig->links[camera->config->link].host_address;
+    if (camera->facts.tick_hz != tick_hz) {
+        return fail(error, "its timestamps now tick at another rate");
+    }
+    if (!camera_write_pacing(camera, error) ||
+        !arv_device_write_register(device, REG_STREAM_DESTINATION, host.bits, error) ||
+        !arv_device_write_register(device, REG_STREAM_PORT, camera->stream_port, error) ||
+        !start_acquisition(camera, error)) {
+        return false;
+    }
+    camera->presence = PRESENCE_ACTIVE;
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "camera/profile.h"
 #include "rig/rig.h"
 #include "sync/clock_verdict.h"
+#include "sync/link_budget.h"
 
 typedef struct Camera Camera;
 
@@ -13,7 +14,9 @@ typedef struct {
     size_t payload_bytes; /* more than the image when chunk data is on */
     int packet_size;
     bool resends;
-    double exposure_us;          /* 0 is unknown */
+    double port_bits_per_s; /* 0 is unknown */
+    double exposure_us;     /* 0 is unknown */
+    bool manual_exposure;
     int64_t timestamp_offset_ns; /* from the rig file, or else the profile */
     int action_queue;            /* 0 is unknown */
     Rate paced_rate;             /* in ptp mode */
@@ -30,6 +33,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Camera, camera_free)
 
 /* Turns PTP on and writes every setting. */
 bool camera_configure(Camera *camera, GError **error);
+/* Fails, naming a size that works, if packets of the camera's size vanish on the way. Before its
+ * stream is opened. */
+bool camera_test_packets(Camera *camera, GError **error);
+/* After PTP lock. A camera whose rig file paces it is left alone. */
+bool camera_set_pacing(Camera *camera, Pacing pacing, GError **error);
 /* Whether a feature in the rig file has the value $lead_ms, $lead_us or $lead_ns. */
 bool camera_follows_lead(const Camera *camera);
 /* Writes those features again. */
@@ -38,6 +46,12 @@ bool camera_set_lead(Camera *camera, int64_t lead_ns, GError **error);
 bool camera_set_start(Camera *camera, PtpTime start, GError **error);
 bool camera_start(Camera *camera, GError **error);
 void camera_stop(Camera *camera);
+
+/* After a restart or a lost heartbeat: takes control and writes every setting again. It must be
+ * the same camera, and give the same frames. */
+bool camera_restore(Camera *camera, GError **error);
+/* Then, once its PTP is locked: points its stream where it went before, and starts it. */
+bool camera_resume(Camera *camera, uint64_t tick_hz, GError **error);
 
 ClockReading camera_read_clock(Camera *camera);
 CameraFacts camera_facts(Camera *camera);

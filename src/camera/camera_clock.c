@@ -90,6 +90,11 @@ ClockReading camera_read_clock(Camera *camera)
         return reading;
     }
     camera->facts.tick_hz = read ? tick_hz : 0;
+    uint32_t privilege = 0;
+    if (camera_read_register(camera, REG_PRIVILEGE, &privilege) && privilege == 0) {
+        camera->presence = PRESENCE_UNCONTROLLED;
+    }
+    reading.presence = camera->presence;
 
     const char *data_set = camera_role(camera, "ptp_latch");
     if (data_set != NULL) {

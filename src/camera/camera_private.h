@@ -12,7 +12,10 @@ struct Camera {
     Variables *variables;
     JsonObject *identity;
     CameraFacts facts;
+    Pacing pacing;
     bool streaming;
+    uint32_t stream_port; /* the register, as the receiver left it */
+    Presence presence;
     bool silent; /* its last request timed out */
 };
 
@@ -26,3 +29,7 @@ static inline const char *camera_role(Camera *camera, const char *role)
 {
     return profile_feature(camera->profile, &camera->genicam, role);
 }
+
+/* These two expect the lock to be held. */
+bool camera_write_settings(Camera *camera, const RigCamera *config, GError **error);
+bool camera_write_pacing(Camera *camera, GError **error);

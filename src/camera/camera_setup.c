@@ -253,6 +253,12 @@ static Rate read_paced_rate(Camera *camera)
     return as_wanted ? wanted : (Rate){llround(fps * 1e6), 1000000};
 }
 
+static double read_port_bits_per_s(Camera *camera)
+{
+    double mbps = read_role(camera, "port_mbps");
+    return mbps > 0 ? mbps * 1e6 : read_role(camera, "port_bytes_per_s") * 8;
+}
+
 static bool read_facts(Camera *camera, GError **error)
 {
     CameraFacts *facts = &camera->facts;
@@ -263,21 +269,19 @@ static bool read_facts(Camera *camera, GError **error)
         g_propagate_error(error, cause);
         return false;
     }
+    facts->port_bits_per_s = read_port_bits_per_s(camera);
     facts->exposure_us = read_role(camera, "exposure_us");
+    const char *automatic = genicam_get_text(&camera->genicam, "ExposureAuto", NULL);
+    facts->manual_exposure =
+        facts->exposure_us > 0 && (automatic == NULL || g_str_equal(automatic, "Off"));
     facts->timestamp_offset_ns = timestamp_offset_ns(camera);
     facts->action_queue = read_action_queue(camera);
     facts->paced_rate = read_paced_rate(camera);
     return read_shape(camera, error);
 }
 
-bool camera_configure(Camera *camera, GError **error)
+bool camera_write_settings(Camera *camera, const RigCamera *config, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
-    const RigCamera *config = camera->config;
-    if (!check_abilities(camera, error)) {
-        return false;
-    }
-    set_rig_variables(camera);
     stop_earlier_run(camera);
     use_capabilities(camera);
     /* The rig file's features come late, so that they can overrule the profile, but before the
@@ -293,6 +297,13 @@ bool camera_configure(Camera *camera, GError **error)
            set_extent(camera, "Width", config->width, "OffsetX", config->offset_x, error) &&
            set_extent(camera, "Height", config->height, "OffsetY", config->offset_y, error) &&
            read_facts(camera, error);
+}
+
+bool camera_configure(Camera *camera, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
+    set_rig_variables(camera);
+    return check_abilities(camera, error) && camera_write_settings(camera, camera->config, error);
 }
 
 bool camera_follows_lead(const Camera *camera)

@@ -1,11 +1,15 @@
 #include "capture/capture.h"
 
+#include "capture/rejoiner.h"
+
 #include <stdatomic.h>
 
 #define TICK_NS (10 * NS_PER_MS)
 #define CLOCK_LOOK_NS NS_PER_S
 /* Cameras acknowledge AcquisitionStart a little before they can take a trigger. */
 #define SETTLE_NS (100 * NS_PER_MS)
+#define LONGEST_QUIET_NS (400 * NS_PER_MS)
+#define STALE_PATIENCE_NS (10 * NS_PER_S)
 /* Time to give every self-paced camera its start time and start it. */
 #define PACED_START_NS NS_PER_S
 #define RIVAL_WAIT_NS (100 * NS_PER_MS)
@@ -46,6 +50,7 @@ static void *watch_clocks(void *data)
     Capture *capture = data;
     Session *session = capture->session;
     g_autofree ClockJudgement *judgements = g_new0(ClockJudgement, session->rig->n_cameras);
+    g_autoptr(Rejoiner) rejoiner = rejoiner_new(session);
     MonoTime last_look = {INT64_MIN / 2};
     while (!capture->over) {
         MonoTime now = mono_now();
@@ -62,6 +67,7 @@ static void *watch_clocks(void *data)
             capture->sink.on_clock(g_steal_pointer(&entry), capture->sink.ledger.data);
         }
         ledger_judge_clocks(session->ledger, judgements);
+        rejoiner_update(rejoiner, judgements);
     }
     return NULL;
 }
@@ -102,19 +108,57 @@ static bool start_paced(Capture *capture, GError **error)
     return true;
 }
 
+/* Commands that an earlier program left in the cameras' queues fire as soon as they start. */
+static void outwait_stale_actions(const Capture *capture)
+{
+    int64_t quiet_ns = SETTLE_NS + MIN(rate_period_ns(capture->plan.rate), LONGEST_QUIET_NS);
+    MonoTime start = mono_now();
+    for (MonoTime last = start; mono_now().ns < last.ns + quiet_ns;) {
+        mono_sleep_until(mono_after(last, quiet_ns));
+        last.ns = MAX(last.ns, ledger_last_idle_arrival(capture->session->ledger).ns);
+        if (last.ns - start.ns > STALE_PATIENCE_NS) {
+            g_warning("frames keep coming that this host did not trigger; is another program "
+                      "sending commands with the same keys?");
+            return;
+        }
+    }
+}
+
+static bool has_real_sender(const Capture *capture)
+{
+    return capture->session->rig->trigger.mode == TRIGGER_EXTERNAL &&
+           !capture->plan.stand_in_sender;
+}
+
+/* What is done before the ledger opens, so that no frame of it enters the capture. */
+static bool start_cameras(Capture *capture, GError **error)
+{
+    Session *session = capture->session;
+    if (session->rig->trigger.mode == TRIGGER_PTP) {
+        return true;
+    }
+    bool were_running = session->started[0];
+    if (!session_start(session, has_real_sender(capture) ? START_LISTENERS : START_ALL, error)) {
+        return false;
+    }
+    if (!were_running && session->rig->trigger.mode == TRIGGER_ACTION) {
+        outwait_stale_actions(capture);
+    }
+    return true;
+}
+
 static bool start_triggers(Capture *capture, GError **error)
 {
     Session *session = capture->session;
     if (session->rig->trigger.mode == TRIGGER_PTP) {
         return start_paced(capture, error);
     }
-    bool real_sender =
-        session->rig->trigger.mode == TRIGGER_EXTERNAL && !capture->plan.stand_in_sender;
-    if (!session_start(session, real_sender ? START_LISTENERS : START_ALL, error)) {
-        return false;
+    PtpTime first = ptp_in(capture, TICK_NS + capture->plan.lead_ns);
+    if (!has_real_sender(capture)) {
+        /* A stale command that is still to fire does so before any of ours with the same lead. */
+        ledger_begin_at(session->ledger, (PtpTime){first.ns - rate_period_ns(capture->plan.rate)});
     }
-    pacer_start(capture->pacer, schedule_from(capture->plan.rate,
-                                              ptp_in(capture, SETTLE_NS + capture->plan.lead_ns)));
+    pacer_start(capture->pacer, schedule_from(capture->plan.rate, first));
     return session_start(session, START_ALL, error);
 }
 
@@ -142,8 +186,9 @@ bool capture_run(Capture *capture, const CaptureSink *sink, LedgerCounts *counts
     Ledger *ledger = capture->session->ledger;
     capture->sink = *sink;
     AlignerConfig config = aligner_config(capture);
+    bool started = start_cameras(capture, error);
     ledger_open(ledger, &config, &sink->ledger);
-    bool started = start_triggers(capture, error);
+    started = started && start_triggers(capture, error);
     if (!started) {
         pacer_stop(capture->pacer);
     }

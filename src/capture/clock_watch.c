@@ -28,6 +28,7 @@ struct ClockWatch {
     MonoTime *begun;
     ClockFinding *findings;
     Cause *faults;
+    bool *absent;
 };
 
 ClockWatch *clock_watch_new(const Rig *rig, Camera *const *cameras, HostClock *host)
@@ -42,6 +43,7 @@ ClockWatch *clock_watch_new(const Rig *rig, Camera *const *cameras, HostClock *h
     watch->begun = g_new0(MonoTime, n_cameras);
     watch->findings = g_new0(ClockFinding, n_cameras);
     watch->faults = g_new0(Cause, n_cameras);
+    watch->absent = g_new0(bool, n_cameras);
     for (int camera = 0; camera < n_cameras; camera++) {
         watch->names[camera] = rig->cameras[camera].name;
     }
@@ -56,6 +58,7 @@ void clock_watch_free(ClockWatch *watch)
     g_free(watch->begun);
     g_free(watch->findings);
     g_free(watch->faults);
+    g_free(watch->absent);
     g_free(watch);
 }
 
@@ -152,17 +155,31 @@ static Cause fault_of(const ClockWatch *watch, int camera, bool time_jumped)
 
 static ClockJudgement judge(ClockWatch *watch, int camera, bool time_jumped)
 {
+    const ClockReading *reading = &watch->readings[camera];
     Cause before = watch->faults[camera];
-    if (watch->findings[camera] == CLOCK_SILENT) {
-        return (ClockJudgement){mono_after(mono_now(), -SILENCE_PATIENCE_NS), before};
-    }
     Cause now = fault_of(watch, camera, time_jumped);
-    if (now != CAUSE_NONE && before == CAUSE_NONE) {
-        g_warning("camera '%s': %s", watch->names[camera], cause_advice(now));
+    ClockJudgement judgement = {.until = watch->begun[camera],
+                                .fault = before,
+                                .absent =
+                                    !reading->answered || reading->presence != PRESENCE_ACTIVE,
+                                .sound = now == CAUSE_NONE,
+                                .presence = reading->presence};
+    if (judgement.absent && !watch->absent[camera]) {
+        g_warning("camera '%s' %s; the others go on", watch->names[camera],
+                  reading->answered ? "has restarted or lost control" : "does not answer");
     }
-    watch->faults[camera] = now;
-    /* A change happened somewhere between two looks, so all of that time is suspect. */
-    return (ClockJudgement){watch->begun[camera], now != CAUSE_NONE ? now : before};
+    watch->absent[camera] = judgement.absent;
+    if (!reading->answered) {
+        judgement.until = mono_after(mono_now(), -SILENCE_PATIENCE_NS);
+    } else if (!judgement.absent) {
+        if (now != CAUSE_NONE && before == CAUSE_NONE) {
+            g_warning("camera '%s': %s", watch->names[camera], cause_advice(now));
+        }
+        /* A change happened somewhere between two looks, so all of that time is suspect. */
+        judgement.fault = now != CAUSE_NONE ? now : before;
+        watch->faults[camera] = now;
+    }
+    return judgement;
 }
 
 static JsonObject *describe_camera(const ClockWatch *watch, int camera)

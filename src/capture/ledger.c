@@ -5,6 +5,8 @@
 /* After this process has stood still, frames wait in the sockets. They are not missing yet. */
 #define STALL_NS (500 * NS_PER_MS)
 #define CATCH_UP_NS NS_PER_S
+/* A camera that is away now will give no frame before the next look at it. */
+#define ABSENCE_AHEAD_NS NS_PER_S
 
 /* What other threads report. They leave it in the inbox rather than wait for the ledger's lock:
  * that lock passes from sleeper to sleeper, and on a busy host the queue for it never ends. */
@@ -29,6 +31,7 @@ struct Ledger {
     int n_cameras;
     LedgerSink sink;
     LedgerCounts counts;
+    _Atomic int64_t last_idle_arrival_ns;
     MonoTime last_tick;
     MonoTime caught_up;
 };
@@ -216,6 +219,9 @@ void ledger_judge_clocks(Ledger *ledger, const ClockJudgement *judgements)
     for (int camera = 0; camera < ledger->n_cameras; camera++) {
         aligner_judge_clock(ledger->aligner, camera, judgements[camera].until,
                             judgements[camera].fault);
+        if (judgements[camera].absent) {
+            aligner_note_absence(ledger->aligner, camera, mono_after(mono_now(), ABSENCE_AHEAD_NS));
+        }
     }
     pthread_mutex_unlock(&ledger->lock);
 }
@@ -224,6 +230,7 @@ void ledger_add_arrival(const Arrival *arrival, void *data)
 {
     Ledger *ledger = data;
     if (!post(ledger, &(Note){.kind = NOTE_ARRIVAL, .arrival = *arrival, .arrived = mono_now()})) {
+        ledger->last_idle_arrival_ns = mono_now().ns;
         if (arrival->token != NULL) {
             frame_release(arrival->token);
         }
@@ -232,6 +239,11 @@ void ledger_add_arrival(const Arrival *arrival, void *data)
         read_inbox(ledger);
         pthread_mutex_unlock(&ledger->lock);
     }
+}
+
+MonoTime ledger_last_idle_arrival(Ledger *ledger)
+{
+    return (MonoTime){ledger->last_idle_arrival_ns};
 }
 
 static void close_final_sets(Ledger *ledger, MonoTime now)

@@ -44,6 +44,8 @@ void ledger_stored(Ledger *ledger, const FrameInfo *frame, FrameLocation locatio
 void ledger_judge_clocks(Ledger *ledger, const ClockJudgement *judgements);
 /* Has the signature of a receiver's on_arrival. */
 void ledger_add_arrival(const Arrival *arrival, void *data);
+/* When a frame last came while no capture was open. */
+MonoTime ledger_last_idle_arrival(Ledger *ledger);
 
 /* Closes the sets that are final. Called every few milliseconds. */
 LedgerCounts ledger_tick(Ledger *ledger);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "capture/bandwidth.h"
 #include "capture/feasibility.h"
 
 typedef bool (*CameraTask)(Session *session, int camera, const void *argument, GError **error);
@@ -60,7 +61,7 @@ static bool open_camera(Session *session, int index, const void *unused G_GNUC_U
     }
     Camera *camera = camera_open(session->rig, index, session->profiles, error);
     session->cameras[index] = camera;
-    if (camera == NULL || !camera_configure(camera, error)) {
+    if (camera == NULL || !camera_configure(camera, error) || !camera_test_packets(camera, error)) {
         return false;
     }
     session->streams[index] = (StreamConfig){.index = index,
@@ -83,6 +84,7 @@ Session *session_open(const Rig *rig, GError **error)
     session->cameras = g_new0(Camera *, rig->n_cameras);
     session->streams = g_new0(StreamConfig, rig->n_cameras);
     session->timestamp_offsets_ns = g_new0(int64_t, rig->n_cameras);
+    session->pacings = g_new0(Pacing, rig->n_cameras);
     session->started = g_new0(bool, rig->n_cameras);
 
     session->profiles = profile_set_load(rig->profiles, error);
@@ -92,7 +94,8 @@ Session *session_open(const Rig *rig, GError **error)
     session->host_clock = host_clock_new(rig, error);
     if (session->host_clock == NULL || !for_each_camera(session, open_camera, NULL, error) ||
         !feasible_rate(rig, session->streams, &session->rate, error) ||
-        !feasible_exposures(rig, session->streams, error)) {
+        !feasible_exposures(rig, session->streams, error) ||
+        !bandwidth_plan(rig, session->streams, session->pacings, error)) {
         return NULL;
     }
     g_message("set up %d camera%s on %d link%s", rig->n_cameras, rig->n_cameras > 1 ? "s" : "",
@@ -122,6 +125,7 @@ void session_free(Session *session)
     g_free(session->cameras);
     g_free(session->streams);
     g_free(session->timestamp_offsets_ns);
+    g_free(session->pacings);
     g_free(session->started);
     g_free(session);
 }
@@ -133,6 +137,12 @@ static bool allocate_pool(Session *session, int camera, const void *n_slots, GEr
     stream->pool = frame_pool_new(*(const int *)n_slots, stream->facts.payload_bytes,
                                   stream->placement->node, error);
     return stream->pool != NULL;
+}
+
+static bool pace_camera(Session *session, int camera, const void *unused G_GNUC_UNUSED,
+                        GError **error)
+{
+    return camera_set_pacing(session->cameras[camera], session->pacings[camera], error);
 }
 
 static void warn_of_small_socket_buffers(Session *session)
@@ -172,6 +182,10 @@ bool session_prepare(Session *session, ReceiverKind receiver, int64_t most_sets,
     }
     if (!feasible_ticks(rig, session->streams, error)) {
         return false;
+    }
+    g_autoptr(GError) unpaced = NULL;
+    if (!for_each_camera(session, pace_camera, NULL, &unpaced)) {
+        g_warning("cameras share a slower link, and bursts may lose packets: %s", unpaced->message);
     }
     session->receiver =
         receiver_new(&(ReceiverConfig){.kind = receiver,

@@ -23,6 +23,7 @@ typedef struct {
     Camera **cameras;
     StreamConfig *streams;
     int64_t *timestamp_offsets_ns;
+    Pacing *pacings;
     bool *started;
 } Session;
 

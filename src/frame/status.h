@@ -34,6 +34,7 @@ typedef enum {
     CAUSE_DEBAYER_FAILED = 19,
     CAUSE_INTERRUPTED = 20,
     CAUSE_DAMAGED_TAKE = 21,
+    CAUSE_CAMERA_LOST = 22,
     N_CAUSES
 } Cause;
 

@@ -280,3 +280,9 @@ StreamStats aravis_stream_stats(AravisStream *stream)
         .n_kernel_drops = socket_n_drops(stream->fd),
     };
 }
+
+void aravis_stream_restart(AravisStream *stream)
+{
+    arv_stream_stop_thread(stream->stream, FALSE);
+    arv_stream_start_thread(stream->stream);
+}

@@ -9,3 +9,5 @@ AravisStream *aravis_stream_new(const ReceiverConfig *receiver, const StreamConf
                                 GError **error);
 void aravis_stream_free(AravisStream *stream);
 StreamStats aravis_stream_stats(AravisStream *stream);
+/* Aravis drops, as late, up to 99 frames whose IDs are not above the last one it saw. */
+void aravis_stream_restart(AravisStream *stream);

@@ -136,3 +136,11 @@ void receiver_describe(Receiver *receiver, int stream, JsonObject *into)
     json_object_set_int_member(into, "rejected_packets", (gint64)stats.n_rejected_packets);
     json_object_set_int_member(into, "kernel_drops", (gint64)stats.n_kernel_drops);
 }
+
+void receiver_forget_block_ids(Receiver *receiver, int stream)
+{
+    /* The direct receiver notices a restart by itself. */
+    if (receiver->streams[stream].aravis != NULL) {
+        aravis_stream_restart(receiver->streams[stream].aravis);
+    }
+}

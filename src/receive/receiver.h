@@ -46,6 +46,8 @@ typedef struct Receiver Receiver;
 Receiver *receiver_new(const ReceiverConfig *config, GError **error);
 /* No arrival follows, and every slot that it held is back in its pool. */
 void receiver_free(Receiver *receiver);
+/* For a camera that has restarted, whose block IDs begin again. It must not be sending. */
+void receiver_forget_block_ids(Receiver *receiver, int stream);
 StreamStats receiver_stats(Receiver *receiver, int stream);
 /* Adds what the take should keep about how that stream was received. */
 void receiver_describe(Receiver *receiver, int stream, JsonObject *into);

@@ -14,6 +14,7 @@ typedef struct {
     bool acknowledged;
     bool leader_lost;
     bool trigger_ignored;
+    bool camera_absent;
     Cause command_fault;
     Cause clock_fault;
     uint64_t block_id; /* of the frame that got the set */
@@ -394,6 +395,14 @@ void aligner_judge_clock(Aligner *aligner, int camera, MonoTime until, Cause fau
     }
 }
 
+void aligner_note_absence(Aligner *aligner, int camera, MonoTime until)
+{
+    for (int64_t number = MAX(aligner->cameras[camera].last_set + 1, aligner->first_open);
+         number < aligner->n_sets && set_at(aligner, number)->due.ns <= until.ns; number++) {
+        set_at(aligner, number)->evidence[camera].camera_absent = true;
+    }
+}
+
 void aligner_advance(Aligner *aligner, MonoTime now)
 {
     for (int camera = 0; camera < aligner->config.n_cameras; camera++) {
@@ -422,6 +431,9 @@ static bool oldest_entry_is_final(const Aligner *aligner, int camera, MonoTime n
 
 static Cause cause_of_absence(const Evidence *evidence, bool ack_expected)
 {
+    if (evidence->camera_absent && !evidence->leader_lost) {
+        return CAUSE_CAMERA_LOST;
+    }
     if (evidence->command_fault != CAUSE_NONE && !says_late(evidence->command_fault)) {
         return evidence->command_fault;
     }

@@ -58,6 +58,8 @@ void aligner_stored(Aligner *aligner, int64_t set, int camera, FrameLocation loc
 /* Judges the camera's clock for the sets due by `until` that are not yet judged. A whole frame
  * keeps its set open until then, because a lost lock shows only at the next look. */
 void aligner_judge_clock(Aligner *aligner, int camera, MonoTime until, Cause fault);
+/* Says that the camera was out of the rig for the sets from its last frame until then. */
+void aligner_note_absence(Aligner *aligner, int camera, MonoTime until);
 
 /* Gives the verdicts that have waited long enough. */
 void aligner_advance(Aligner *aligner, MonoTime now);

@@ -23,8 +23,15 @@ typedef struct {
     int64_t uncertainty_ns; /* half the round trip */
 } ClockOffset;
 
+typedef enum {
+    PRESENCE_ACTIVE,
+    PRESENCE_UNCONTROLLED, /* it has restarted, or our heartbeat did not reach it */
+    PRESENCE_RESTORED,     /* set up again, and not yet started */
+} Presence;
+
 typedef struct {
     bool answered;
+    Presence presence;
     char state[32]; /* by name, since vendors number them differently; "" is unknown */
     char servo[32];
     Reported offset_ns; /* from its master */

@@ -1,0 +1,46 @@
+#include "sync/link_budget.h"
+
+#include <math.h>
+
+enum {
+    IP_UDP_GVSP_BYTES = 36,
+    ETHERNET_BYTES = 42, /* preamble, header, VLAN tag, checksum and the gap between packets */
+    LEADER_AND_TRAILER_BYTES = 2 * (ETHERNET_BYTES + IP_UDP_GVSP_BYTES) + 44,
+};
+
+double link_user_bits_per_s(const LinkUser *user, Rate rate)
+{
+    double n_packets = ceil((double)user->payload_bytes / (user->packet_size - IP_UDP_GVSP_BYTES));
+    double frame_bytes = (double)user->payload_bytes + LEADER_AND_TRAILER_BYTES +
+                         n_packets * (IP_UDP_GVSP_BYTES + ETHERNET_BYTES);
+    return 8 * frame_bytes * rate_fps(rate);
+}
+
+bool link_share(const LinkUser *users, int n_users, Rate rate, double link_bits_per_s,
+                Pacing *pacings)
+{
+    double needed = 0;
+    double burst = 0;
+    for (int i = 0; i < n_users; i++) {
+        needed += link_user_bits_per_s(&users[i], rate);
+        burst += users[i].port_bits_per_s;
+        pacings[i] = (Pacing){0};
+    }
+    /* A link as fast as its cameras' ports together queues nothing, and needs no reserve. */
+    if (burst <= link_bits_per_s) {
+        return needed <= link_bits_per_s;
+    }
+    double usable = link_bits_per_s * LINK_USABLE_SHARE;
+    double turn_s = 0;
+    for (int i = 0; i < n_users; i++) {
+        double share = usable * link_user_bits_per_s(&users[i], rate) / needed;
+        double packet_bits = 8.0 * (users[i].packet_size + ETHERNET_BYTES);
+        if (share < users[i].port_bits_per_s) {
+            double delay_s = packet_bits / share - packet_bits / users[i].port_bits_per_s;
+            pacings[i] =
+                (Pacing){(int64_t)(share / 8), llround(delay_s * 1e9), llround(turn_s * 1e9)};
+        }
+        turn_s += packet_bits / link_bits_per_s;
+    }
+    return needed <= usable;
+}
