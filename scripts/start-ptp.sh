@@ -60,6 +60,8 @@ listing=$("$rigrec" show "$rig" --interfaces)
 ptp4l=(ptp4l -m -f "$root/configs/linuxptp/$role.cfg" --uds_address "$socket")
 declare -A hardware_clocks=()
 while read -r interface clock; do
+    [[ $print == true ]] || grep -qF "$interface:" /proc/net/dev ||
+        refuse "this machine has no interface $interface; correct the rig file"
     ptp4l+=(-i "$interface")
     hardware_clocks[$clock]=1
 done <<<"$listing"

@@ -33,13 +33,42 @@ static int64_t scale_lead(int64_t lead_ns, double factor)
     return (int64_t)round_up((size_t)((double)lead_ns * factor), NS_PER_US);
 }
 
-static bool run(Search *search, TrialPlan plan, Trial *trial, GError **error)
+static void note_queue_limit(Calibration *result, const Session *session)
 {
-    if (!trial_run(search->session, &plan, search->options->cancelled, trial, search->lateness,
-                   error)) {
+    result->queue_camera = find_shallowest_queue(session->rig, session->streams);
+    result->queue_limit_ns = INT64_MAX;
+    if (result->queue_camera >= 0) {
+        result->queue_depth = session->streams[result->queue_camera].facts.action_queue;
+        result->queue_limit_ns = longest_lead_ns(session->rate, result->queue_depth);
+    }
+}
+
+/* A queue starts empty, so the first command that it drops tells its depth. */
+static bool learn_queue_depth(Search *search, const Trial *trial)
+{
+    int *depth = &search->session->streams[trial->camera].facts.action_queue;
+    bool dropped = trial->cause == CAUSE_QUEUE_OVERFLOW || trial->cause == CAUSE_ACTION_REFUSED;
+    if (!dropped || trial->first_bad_pulse < 1 ||
+        trial->first_bad_pulse >= actions_pending(search->session->rate, trial->plan.lead_ns) ||
+        (*depth > 0 && *depth <= trial->first_bad_pulse)) {
         return false;
     }
-    search->options->on_trial(trial);
+    *depth = trial->first_bad_pulse;
+    g_message("camera '%s' queues only %d actions; put action_queue = %d in the rig file",
+              search->session->rig->cameras[trial->camera].name, *depth, *depth);
+    note_queue_limit(search->result, search->session);
+    return true;
+}
+
+static bool run(Search *search, TrialPlan plan, Trial *trial, GError **error)
+{
+    do {
+        if (!trial_run(search->session, &plan, search->options->cancelled, trial, search->lateness,
+                       error)) {
+            return false;
+        }
+        search->options->on_trial(trial);
+    } while (learn_queue_depth(search, trial) && !plan.confirms);
     return true;
 }
 
@@ -165,6 +194,9 @@ static bool confirm(Search *search, GError **error)
             result->outcome = CALIBRATION_FOUND;
             return true;
         }
+        if (result->lead_ns > result->queue_limit_ns) {
+            continue;
+        }
         /* Enough for the worst pulse just seen, and at the least a good step up. */
         result->lead_ns = scale_lead(result->lead_ns + MAX(trial.lateness_ns, 0), RETRY_FACTOR);
         if (trial.plan.lead_ns < result->queue_limit_ns) {
@@ -189,12 +221,7 @@ static Calibration *calibration_new(const Session *session)
     result->steps = g_array_new(FALSE, FALSE, sizeof(Trial));
     result->confirmations = g_array_new(FALSE, FALSE, sizeof(Trial));
     result->offsets = g_array_new(FALSE, FALSE, sizeof(MeasuredOffset));
-    result->queue_camera = find_shallowest_queue(session->rig, session->streams);
-    result->queue_limit_ns = INT64_MAX;
-    if (result->queue_camera >= 0) {
-        result->queue_depth = session->streams[result->queue_camera].facts.action_queue;
-        result->queue_limit_ns = longest_lead_ns(session->rate, result->queue_depth);
-    }
+    note_queue_limit(result, session);
     return result;
 }
 

@@ -40,6 +40,7 @@ static void on_set(const FrameSet *set, void *data)
             if (trial->cause == CAUSE_NONE) {
                 trial->cause = entry->cause;
                 trial->camera = camera;
+                trial->first_bad_pulse = (int)set->number;
             }
         }
         if (!entry->has_timestamp) {
@@ -69,15 +70,14 @@ static bool on_tick(const LedgerCounts *counts, void *data)
     return !tally->cancelled() && mono_now().ns - tally->last_pulse.ns < tally->patience_ns;
 }
 
-/* A lead that the queues cannot hold at the rig's rate is still measured, with slower pulses. */
+/* Pulses come half a lead apart at the least, so that a late frame still belongs to its own, and
+ * slowly enough that the queues hold a lead that they could not at the rig's rate. */
 static Rate pulse_rate(const Session *session, int64_t lead_ns)
 {
     int camera = find_shallowest_queue(session->rig, session->streams);
     int depth = camera >= 0 ? session->streams[camera].facts.action_queue : G_MAXINT;
-    /* With room to spare, so that a command that leaves late does not crowd the next. */
-    int64_t roomy_ns = lead_ns + lead_ns / 4;
-    return actions_pending(session->rate, roomy_ns) <= depth ? session->rate
-                                                             : (Rate){depth * NS_PER_S, roomy_ns};
+    int64_t gap_ns = MAX(lead_ns / 2, (lead_ns + lead_ns / 4) / depth);
+    return gap_ns <= rate_period_ns(session->rate) ? session->rate : (Rate){NS_PER_S, gap_ns};
 }
 
 bool trial_run(Session *session, const TrialPlan *plan, CancelCheck cancelled, Trial *trial,

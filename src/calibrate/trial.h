@@ -23,7 +23,8 @@ typedef struct {
     int64_t skew_ns;     /* the largest within a pulse */
     int64_t lateness_ns; /* the largest against the schedule; negative if early */
     Cause cause;         /* of the first bad frame */
-    int camera;          /* whose that was */
+    int first_bad_pulse;
+    int camera; /* whose that was */
 } Trial;
 
 static inline bool trial_passed(const Trial *trial)

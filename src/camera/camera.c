@@ -2,9 +2,11 @@
 #include "camera/camera_private.h"
 
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "camera/probe.h"
 #include "gige/registers.h"
 
+#define SLOW_OPENING_NS (2 * NS_PER_S)
 #define CONTROL_RETRY_NS (200 * NS_PER_MS)
 #define LONGEST_CONTROL_WAIT_NS (30 * NS_PER_S)
 
@@ -25,9 +27,15 @@ static bool connect_device(Camera *camera, GError **error)
     g_autoptr(GInetAddress) host = inet_address(link->host_address);
     g_autoptr(GInetAddress) address = inet_address(camera->config->address);
     g_autoptr(GError) cause = NULL;
-    g_mutex_lock(&xml_parser);
+    MonoTime asked = mono_now();
+    g_autoptr(GMutexLocker) turn = g_mutex_locker_new(&xml_parser);
+    if (interrupts_count() > 0) {
+        return fail(error, "interrupted");
+    }
+    if (mono_now().ns - asked.ns > SLOW_OPENING_NS) {
+        g_message("camera '%s': reading its description", camera->config->name);
+    }
     camera->genicam.device = arv_gv_device_new(host, address, &cause);
-    g_mutex_unlock(&xml_parser);
     return camera->genicam.device != NULL ||
            fail(error, "cannot open %s on %s: %s", ipv4_format(camera->config->address).text,
                 link->interface, cause->message);
@@ -47,6 +55,9 @@ static bool gain_control(Camera *camera, GError **error)
     g_message("camera '%s': another program holds control; waiting %.0f s for its heartbeat to end",
               camera->config->name, ns_to_s(wait_ns));
     for (MonoTime end = mono_after(mono_now(), wait_ns); mono_now().ns < end.ns;) {
+        if (interrupts_count() > 0) {
+            return fail(error, "interrupted");
+        }
         mono_sleep_until(mono_after(mono_now(), CONTROL_RETRY_NS));
         if (arv_gv_device_take_control(device, NULL)) {
             return true;

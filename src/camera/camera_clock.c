@@ -4,13 +4,17 @@
 #include "gige/registers.h"
 
 enum { N_LATCHES = 5 };
+/* A slow camera gives fewer latches, so that its reading stays fresh. */
+#define LATCH_BUDGET_NS (100 * NS_PER_MS)
+/* Aravis gives up on a request after 2.5 s. */
+#define TIMED_OUT_NS (2 * NS_PER_S)
 
-static bool read_pair(Camera *camera, uint32_t high_address, uint64_t *value, GError **error)
+static bool read_pair(Camera *camera, uint32_t high_address, uint64_t *value)
 {
     uint32_t high = 0;
     uint32_t low = 0;
-    bool read = arv_device_read_register(camera->genicam.device, high_address, &high, error) &&
-                arv_device_read_register(camera->genicam.device, high_address + 4, &low, error);
+    bool read = camera_read_register(camera, high_address, &high) &&
+                camera_read_register(camera, high_address + 4, &low);
     *value = (uint64_t)high << 32 | low;
     return read;
 }
@@ -52,7 +56,7 @@ static ClockOffset latch_once(Camera *camera, const char *command, const char *v
     uint64_t ticks = 0;
     latched = latched &&
               (by_features ? genicam_get_integer(&camera->genicam, value, (int64_t *)&ticks, NULL)
-                           : read_pair(camera, REG_TIMESTAMP_HIGH, &ticks, NULL));
+                           : read_pair(camera, REG_TIMESTAMP_HIGH, &ticks));
     MonoTime at = mono_after(sent, half_trip_ns);
     return (ClockOffset){.known = latched && ticks != 0,
                          .at = at,
@@ -67,7 +71,9 @@ static ClockOffset latch_best(Camera *camera)
     ClockOffset first = latch_once(camera, command, value);
     ClockOffset best = first;
     ClockOffset latest = first;
-    for (int i = 1; i < N_LATCHES && latest.known; i++) {
+    for (int i = 1;
+         i < N_LATCHES && latest.known && (i == 1 || latest.at.ns - first.at.ns < LATCH_BUDGET_NS);
+         i++) {
         latest = latch_once(camera, command, value);
         if (latest.known && latest.uncertainty_ns < best.uncertainty_ns) {
             best = latest;
@@ -78,34 +84,74 @@ static ClockOffset latch_best(Camera *camera)
     return best;
 }
 
-ClockReading camera_read_clock(Camera *camera)
+static void read_tick_rate(Camera *camera, ClockReading *reading G_GNUC_UNUSED)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
-    g_autoptr(GError) cause = NULL;
     uint64_t tick_hz = 0;
-    bool read = read_pair(camera, REG_TICK_HZ_HIGH, &tick_hz, &cause);
-    camera->silent = g_error_matches(cause, ARV_DEVICE_ERROR, ARV_DEVICE_ERROR_TIMEOUT);
-    ClockReading reading = {.answered = !camera->silent};
-    if (camera->silent) {
-        return reading;
+    if (read_pair(camera, REG_TICK_HZ_HIGH, &tick_hz)) {
+        camera->facts.tick_hz = tick_hz;
     }
-    camera->facts.tick_hz = read ? tick_hz : 0;
+}
+
+static void read_presence(Camera *camera, ClockReading *reading)
+{
     uint32_t privilege = 0;
     if (camera_read_register(camera, REG_PRIVILEGE, &privilege) && privilege == 0) {
         camera->presence = PRESENCE_UNCONTROLLED;
     }
-    reading.presence = camera->presence;
+    reading->presence = camera->presence;
+}
 
-    const char *data_set = camera_role(camera, "ptp_latch");
-    if (data_set != NULL) {
-        genicam_execute(&camera->genicam, data_set, NULL);
+static void latch_data_set(Camera *camera, ClockReading *reading G_GNUC_UNUSED)
+{
+    const char *command = camera_role(camera, "ptp_latch");
+    if (command != NULL) {
+        genicam_execute(&camera->genicam, command, NULL);
     }
-    read_name(camera, "ptp_state", reading.state, sizeof reading.state);
-    read_name(camera, "ptp_servo", reading.servo, sizeof reading.servo);
-    reading.offset_ns = read_number(camera, "ptp_offset_ns");
-    reading.clock_id = read_identity(camera, "ptp_clock_id");
-    reading.parent_id = read_identity(camera, "ptp_parent_id");
-    reading.grandmaster_id = read_identity(camera, "ptp_grandmaster_id");
-    reading.latch = latch_best(camera);
+}
+
+static void read_state(Camera *camera, ClockReading *reading)
+{
+    read_name(camera, "ptp_state", reading->state, sizeof reading->state);
+    /* Unknown is for a camera that never tells. One that has stopped telling is not locked. */
+    if (reading->state[0] == '\0' && camera->tells_state) {
+        g_strlcpy(reading->state, "unreadable", sizeof reading->state);
+    }
+    camera->tells_state = reading->state[0] != '\0';
+}
+
+static void read_servo(Camera *camera, ClockReading *reading)
+{
+    read_name(camera, "ptp_servo", reading->servo, sizeof reading->servo);
+    reading->offset_ns = read_number(camera, "ptp_offset_ns");
+}
+
+static void read_identities(Camera *camera, ClockReading *reading)
+{
+    reading->clock_id = read_identity(camera, "ptp_clock_id");
+    reading->parent_id = read_identity(camera, "ptp_parent_id");
+    reading->grandmaster_id = read_identity(camera, "ptp_grandmaster_id");
+}
+
+static void read_latch(Camera *camera, ClockReading *reading)
+{
+    reading->latch = latch_best(camera);
+}
+
+ClockReading camera_read_clock(Camera *camera)
+{
+    static void (*const steps[])(Camera *, ClockReading *) = {
+        read_tick_rate, read_presence,   latch_data_set, read_state,
+        read_servo,     read_identities, read_latch};
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
+    ClockReading reading = {.answered = true};
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        /* Told by the time taken, since Aravis swallows some timeouts on the way. */
+        MonoTime begun = mono_now();
+        steps[i](camera, &reading);
+        camera->silent = mono_now().ns - begun.ns > TIMED_OUT_NS;
+        if (camera->silent) {
+            return (ClockReading){.answered = false};
+        }
+    }
     return reading;
 }

@@ -191,6 +191,7 @@ static bool read_shape(Camera *camera, GError **error)
                   camera->config->name, format);
     }
     int64_t needed = (int64_t)image_bytes(shape);
+    payload_bytes = payload_bytes != 0 ? payload_bytes : needed;
     if (payload_bytes < needed || payload_bytes > needed + MAX_CHUNK_BYTES) {
         return fail(error,
                     "PayloadSize is %" G_GINT64_FORMAT ", but %dx%d %s takes %" G_GINT64_FORMAT

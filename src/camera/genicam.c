@@ -40,12 +40,16 @@ bool genicam_has(Genicam *genicam, const char *name)
 const char *genicam_first(Genicam *genicam, const char *names)
 {
     g_auto(GStrv) choices = g_strsplit(names, "|", 0);
+    const char *described = NULL;
     for (char **choice = choices; *choice != NULL; choice++) {
         if (genicam_has(genicam, g_strstrip(*choice))) {
             return g_intern_string(*choice);
         }
+        if (described == NULL && find_node(genicam, *choice) != NULL) {
+            described = g_intern_string(*choice);
+        }
     }
-    return NULL;
+    return described;
 }
 
 /* Why a write cannot work, as far as the camera's description tells. */
@@ -53,6 +57,9 @@ static const char *write_obstacle(ArvGcFeatureNode *node)
 {
     if (arv_gc_feature_node_get_actual_access_mode(node) == ARV_GC_ACCESS_MODE_RO) {
         return "it is read-only";
+    }
+    if (!arv_gc_feature_node_is_implemented(node, NULL)) {
+        return "this model does not have it";
     }
     g_autoptr(GError) unreadable = NULL;
     if (!arv_gc_feature_node_is_available(node, &unreadable) && unreadable == NULL) {
@@ -63,7 +70,7 @@ static const char *write_obstacle(ArvGcFeatureNode *node)
 
 bool genicam_is_writable(Genicam *genicam, const char *name)
 {
-    return genicam_has(genicam, name) && write_obstacle(find_node(genicam, name)) == NULL;
+    return find_node(genicam, name) != NULL && write_obstacle(find_node(genicam, name)) == NULL;
 }
 
 static const char **list_entries(ArvGcFeatureNode *node, guint *n_entries)
@@ -200,16 +207,15 @@ static bool parse_integer(const char *text, int64_t *value)
     return true;
 }
 
-static int64_t nearest_step(ArvGcInteger *node, int64_t value, int64_t step)
+/* Never up: a packet size could pass the MTU. */
+static int64_t step_below(ArvGcInteger *node, int64_t value, int64_t step)
 {
     int64_t min = arv_gc_integer_get_min(node, NULL);
-    int64_t max = arv_gc_integer_get_max(node, NULL);
     int64_t base = min == INT64_MIN ? 0 : min;
     if (step <= 1 || value < base || value > INT64_MAX / 2 || base < INT64_MIN / 2) {
         return value;
     }
-    int64_t below = value - (value - base) % step;
-    return 2 * (value - below) > step && below + step <= max ? below + step : below;
+    return value - (value - base) % step;
 }
 
 static bool set_integer(Genicam *genicam, const char *name, const char *value, double slack,
@@ -223,7 +229,7 @@ static bool set_integer(Genicam *genicam, const char *name, const char *value, d
     if (!check_range(genicam, name, (double)wanted, error)) {
         return false;
     }
-    int64_t sent = nearest_step(node, wanted, arv_gc_integer_get_inc(node, NULL));
+    int64_t sent = step_below(node, wanted, arv_gc_integer_get_inc(node, NULL));
     GError *cause = NULL;
     arv_gc_integer_set_value(node, sent, &cause);
     if (!succeeded(cause, error)) {
@@ -286,7 +292,7 @@ static bool set_by_type(Genicam *genicam, const char *name, const char *value, d
                         JsonNode *actual, GError **error)
 {
     ArvGcFeatureNode *node = find_node(genicam, name);
-    if (!genicam_has(genicam, name)) {
+    if (node == NULL) {
         return fail(error, "the camera has no such feature; check its spelling and letter case");
     }
     /* An enumeration is an integer and a string too, so it comes first. */
@@ -318,7 +324,7 @@ bool genicam_set(Genicam *genicam, const char *name, const char *value, double s
     g_autoptr(GError) cause = NULL;
     if (!set_by_type(genicam, name, value, slack, actual, &cause)) {
         const char *obstacle =
-            genicam_has(genicam, name) ? write_obstacle(find_node(genicam, name)) : NULL;
+            find_node(genicam, name) != NULL ? write_obstacle(find_node(genicam, name)) : NULL;
         return fail(error, "%s = %s was rejected: %s", name, value,
                     obstacle != NULL ? obstacle : cause->message);
     }

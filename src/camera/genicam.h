@@ -12,13 +12,14 @@ typedef struct {
 } Genicam;
 
 bool genicam_has(Genicam *genicam, const char *name);
-/* The first of "A|B|C" that the camera has, or NULL. The string is interned. */
+/* The first of "A|B|C" that the camera has. Failing that, the first that its description
+ * merely lists, since not all firmware fills in the flags; or NULL. The string is interned. */
 const char *genicam_first(Genicam *genicam, const char *names);
 bool genicam_is_writable(Genicam *genicam, const char *name);
 /* The first of "A|B|C" that an enumeration offers now; otherwise, and for other types, "A". */
 char *genicam_pick_value(Genicam *genicam, const char *name, const char *values);
 
-/* Writes any type, and runs a command. A number goes to the camera's nearest step; `slack` is how
+/* Writes any type, and runs a command. An integer goes down to the camera's step; `slack` is how
  * much further the camera may round it, by a step that it does not declare. */
 bool genicam_set(Genicam *genicam, const char *name, const char *value, double slack,
                  GError **error);

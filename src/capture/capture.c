@@ -68,6 +68,9 @@ static void *watch_clocks(void *data)
         }
         ledger_judge_clocks(session->ledger, judgements);
         rejoiner_update(rejoiner, judgements);
+        for (int camera = 0; camera < session->rig->n_cameras; camera++) {
+            last_look.ns = judgements[camera].doubtful ? INT64_MIN / 2 : last_look.ns;
+        }
     }
     return NULL;
 }

@@ -13,13 +13,26 @@
 #define BRISK_READ_NS (700 * NS_PER_MS)
 /* How long a silent camera's sets wait for it to say more. */
 #define SILENCE_PATIENCE_NS (3 * NS_PER_S)
+/* A camera's last word covers the frames up to the look that it misses. */
+#define LAST_WORD_NS (1500 * NS_PER_MS)
+
+/* What earlier looks found at a camera. */
+typedef struct {
+    Cause fault;
+    bool suspect; /* its last latch was off, and one latch can be wrong */
+    bool absent;
+    MonoTime last_word;
+    MonoTime judged_until;
+} History;
 
 struct ClockWatch {
     const Rig *rig;
     HostClock *host;
     ClockSampler *sampler;
     const char **names;
-    int master; /* the camera that was the rig's master at lock, or -1 */
+    int master;      /* the camera that was the rig's master at lock, or -1 */
+    int64_t read_ns; /* how long a look may take during a take */
+    History *histories;
 
     /* The latest look. */
     ClockSurvey survey;
@@ -27,8 +40,6 @@ struct ClockWatch {
     ClockReading *readings;
     MonoTime *begun;
     ClockFinding *findings;
-    Cause *faults;
-    bool *absent;
 };
 
 ClockWatch *clock_watch_new(const Rig *rig, Camera *const *cameras, HostClock *host)
@@ -42,8 +53,7 @@ ClockWatch *clock_watch_new(const Rig *rig, Camera *const *cameras, HostClock *h
     watch->readings = g_new0(ClockReading, n_cameras);
     watch->begun = g_new0(MonoTime, n_cameras);
     watch->findings = g_new0(ClockFinding, n_cameras);
-    watch->faults = g_new0(Cause, n_cameras);
-    watch->absent = g_new0(bool, n_cameras);
+    watch->histories = g_new0(History, n_cameras);
     for (int camera = 0; camera < n_cameras; camera++) {
         watch->names[camera] = rig->cameras[camera].name;
     }
@@ -57,12 +67,11 @@ void clock_watch_free(ClockWatch *watch)
     g_free(watch->readings);
     g_free(watch->begun);
     g_free(watch->findings);
-    g_free(watch->faults);
-    g_free(watch->absent);
+    g_free(watch->histories);
     g_free(watch);
 }
 
-static void survey_once(ClockWatch *watch, int64_t timeout_ns)
+static void survey(ClockWatch *watch, int64_t timeout_ns)
 {
     clock_sampler_read(watch->sampler, timeout_ns, watch->readings, watch->begun);
     watch->survey = (ClockSurvey){.n_cameras = watch->rig->n_cameras,
@@ -81,25 +90,6 @@ static int count_findings(const ClockWatch *watch, ClockFinding finding)
     return count;
 }
 
-/* One latch can be wrong, so a disagreement counts only when it shows twice running. */
-static void survey(ClockWatch *watch, int64_t timeout_ns)
-{
-    survey_once(watch, timeout_ns);
-    if (count_findings(watch, CLOCK_APART) == 0) {
-        return;
-    }
-    size_t n_cameras = (size_t)watch->rig->n_cameras;
-    g_autofree ClockFinding *before = g_memdup2(watch->findings, n_cameras * sizeof *before);
-    survey_once(watch, timeout_ns);
-    watch->verdict.finding = CLOCK_GOOD;
-    for (size_t camera = 0; camera < n_cameras; camera++) {
-        if (watch->findings[camera] == CLOCK_APART && before[camera] == CLOCK_GOOD) {
-            watch->findings[camera] = CLOCK_GOOD;
-        }
-        watch->verdict.finding = MAX(watch->verdict.finding, watch->findings[camera]);
-    }
-}
-
 static int64_t patience_ns(const ClockWatch *watch)
 {
     int64_t timeout_ns = watch->rig->clock.lock_timeout_ns;
@@ -115,14 +105,18 @@ bool clock_watch_await_lock(ClockWatch *watch, CancelCheck cancelled, GError **e
     MonoTime next_message = mono_after(start, NS_PER_S);
     MonoTime since = start; /* when the present finding first showed */
     for (ClockFinding before = CLOCK_GOOD;; before = watch->verdict.finding) {
+        MonoTime asked = mono_now();
         survey(watch, PATIENT_READ_NS);
+        MonoTime now = mono_now();
         if (watch->verdict.finding == CLOCK_GOOD) {
+            watch->read_ns = BRISK_READ_NS + MIN(2 * (now.ns - asked.ns), PATIENT_READ_NS);
             break;
         }
-        MonoTime now = mono_now();
-        since = watch->verdict.finding == before ? since : now;
-        if (now.ns - since.ns >= patience_ns(watch) ||
-            now.ns - start.ns >= watch->rig->clock.lock_timeout_ns) {
+        /* One look can be wrong, so a finding counts only when it shows twice running. */
+        if (watch->verdict.finding != before) {
+            since = now;
+        } else if (now.ns - since.ns >= patience_ns(watch) ||
+                   now.ns - start.ns >= watch->rig->clock.lock_timeout_ns) {
             g_autofree char *why =
                 clock_explain(&watch->survey, &watch->verdict, watch->findings, watch->names);
             return fail(error, "%s", why);
@@ -138,6 +132,9 @@ bool clock_watch_await_lock(ClockWatch *watch, CancelCheck cancelled, GError **e
         mono_sleep_until(mono_after(now, LOCK_POLL_NS));
     }
     watch->master = watch->verdict.master;
+    for (int camera = 0; camera < watch->rig->n_cameras; camera++) {
+        watch->histories[camera].last_word = watch->begun[camera];
+    }
     g_message("PTP is locked%s%s", watch->master >= 0 ? "; the master is camera " : "",
               watch->master >= 0 ? watch->names[watch->master] : "");
     return host_clock_start(watch->host, watch->verdict.rig_time, error);
@@ -153,32 +150,60 @@ static Cause fault_of(const ClockWatch *watch, int camera, bool time_jumped)
     return watch->findings[camera] != CLOCK_GOOD || time_jumped ? CAUSE_CLOCK_WRONG : CAUSE_NONE;
 }
 
+static void judge_absent(History *history, const ClockReading *reading, ClockJudgement *judgement)
+{
+    if (!reading->answered) {
+        judgement->until = mono_after(mono_now(), -SILENCE_PATIENCE_NS);
+    }
+    MonoTime covered = mono_after(history->last_word, LAST_WORD_NS);
+    if (history->judged_until.ns < covered.ns) {
+        judgement->until.ns = MIN(judgement->until.ns, covered.ns);
+    } else if (history->fault == CAUSE_NONE) {
+        judgement->fault = CAUSE_CLOCK_SILENT;
+    }
+}
+
+static void judge_present(History *history, const char *name, Cause found, bool by_latch,
+                          ClockJudgement *judgement)
+{
+    judgement->doubtful = by_latch && !history->suspect;
+    history->suspect = by_latch;
+    if (judgement->doubtful) {
+        judgement->until = history->judged_until;
+        return;
+    }
+    if (found != CAUSE_NONE && history->fault == CAUSE_NONE) {
+        g_warning("camera '%s': %s", name, cause_advice(found));
+    }
+    /* A change happened somewhere between two looks, so all of that time is suspect. */
+    judgement->fault = found != CAUSE_NONE ? found : history->fault;
+    history->fault = found;
+    history->last_word = judgement->until;
+}
+
 static ClockJudgement judge(ClockWatch *watch, int camera, bool time_jumped)
 {
     const ClockReading *reading = &watch->readings[camera];
-    Cause before = watch->faults[camera];
-    Cause now = fault_of(watch, camera, time_jumped);
+    History *history = &watch->histories[camera];
+    Cause found = fault_of(watch, camera, time_jumped);
     ClockJudgement judgement = {.until = watch->begun[camera],
-                                .fault = before,
+                                .fault = history->fault,
                                 .absent =
                                     !reading->answered || reading->presence != PRESENCE_ACTIVE,
-                                .sound = now == CAUSE_NONE,
+                                .sound = found == CAUSE_NONE,
                                 .presence = reading->presence};
-    if (judgement.absent && !watch->absent[camera]) {
+    if (judgement.absent && !history->absent) {
         g_warning("camera '%s' %s; the others go on", watch->names[camera],
                   reading->answered ? "has restarted or lost control" : "does not answer");
     }
-    watch->absent[camera] = judgement.absent;
-    if (!reading->answered) {
-        judgement.until = mono_after(mono_now(), -SILENCE_PATIENCE_NS);
-    } else if (!judgement.absent) {
-        if (now != CAUSE_NONE && before == CAUSE_NONE) {
-            g_warning("camera '%s': %s", watch->names[camera], cause_advice(now));
-        }
-        /* A change happened somewhere between two looks, so all of that time is suspect. */
-        judgement.fault = now != CAUSE_NONE ? now : before;
-        watch->faults[camera] = now;
+    history->absent = judgement.absent;
+    if (judgement.absent) {
+        judge_absent(history, reading, &judgement);
+    } else {
+        bool by_latch = found == CAUSE_CLOCK_WRONG && watch->findings[camera] != CLOCK_ISLAND;
+        judge_present(history, watch->names[camera], found, by_latch, &judgement);
     }
+    history->judged_until.ns = MAX(history->judged_until.ns, judgement.until.ns);
     return judgement;
 }
 
@@ -211,12 +236,8 @@ static JsonObject *describe_camera(const ClockWatch *watch, int camera)
 
 JsonObject *clock_watch_look(ClockWatch *watch, ClockJudgement *judgements)
 {
-    survey(watch, BRISK_READ_NS);
+    survey(watch, watch->read_ns);
     bool time_jumped = !host_clock_track(watch->host, watch->verdict.rig_time);
-    if (time_jumped) {
-        survey(watch, BRISK_READ_NS);
-        time_jumped = !host_clock_track(watch->host, watch->verdict.rig_time);
-    }
     JsonArray *cameras = json_array_new();
     for (int camera = 0; camera < watch->rig->n_cameras; camera++) {
         judgements[camera] = judge(watch, camera, time_jumped);

@@ -14,8 +14,9 @@ typedef bool (*CancelCheck)(void);
 typedef struct {
     MonoTime until;
     Cause fault;
-    bool absent; /* it can give no frames just now */
-    bool sound;  /* its clock is good at this look */
+    bool doubtful; /* the next look decides, and should come at once */
+    bool absent;   /* it can give no frames just now */
+    bool sound;    /* its clock is good at this look */
     Presence presence;
 } ClockJudgement;
 

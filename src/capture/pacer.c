@@ -155,7 +155,7 @@ static ActionPacket packet_for(const Pacer *pacer, const Outgoing *outgoing, int
 
 static bool has_heard(const Pacer *pacer, const HeardAction *heard, int link)
 {
-    if (heard == NULL) {
+    if (heard == NULL || (pacer->rig->trigger.relay == RELAY_ALL && !heard->broadcast)) {
         return false;
     }
     /* A broadcast of ours on the sender's wire would reach its cameras a second time. */
@@ -211,6 +211,22 @@ static bool fires_again(const Pacer *pacer)
            wants_more_sets(pacer, pacer->n_fired);
 }
 
+static void play_sender(Pacer *pacer, const Outgoing *outgoing)
+{
+    const Rig *rig = pacer->rig;
+    ActionPacket packet = packet_for(pacer, outgoing, 0);
+    if (rig->trigger.delivery == DELIVERY_BROADCAST) {
+        action_port_broadcast(pacer->stand_in, 0, &packet);
+        return;
+    }
+    action_port_send(pacer->stand_in, 0, rig->links[0].host_address, &packet);
+    for (int camera = 0; camera < rig->n_cameras && rig->trigger.relay == RELAY_OTHERS; camera++) {
+        if (rig->cameras[camera].link == 0) {
+            action_port_send(pacer->stand_in, 0, rig->cameras[camera].address, &packet);
+        }
+    }
+}
+
 static void fire(Pacer *pacer)
 {
     const RigTrigger *keys = &pacer->rig->trigger;
@@ -225,10 +241,11 @@ static void fire(Pacer *pacer)
     if (pacer->plan.exact_lead) {
         outgoing.time = host_clock_to_ptp(pacer->session->host_clock,
                                           mono_after(mono_now(), pacer->plan.lead_ns));
+        /* After a stall, catching up would crowd pulses together. */
+        pacer->schedule = (Schedule){pacer->plan.rate, outgoing.time, 1 - pacer->n_fired};
     }
     if (pacer->stand_in != NULL) {
-        ActionPacket packet = packet_for(pacer, &outgoing, 0);
-        action_port_broadcast(pacer->stand_in, 0, &packet);
+        play_sender(pacer, &outgoing);
         return;
     }
     bool sends = keys->mode == TRIGGER_ACTION;
@@ -281,6 +298,7 @@ static void read_sockets(Pacer *pacer)
     HeardAction heard;
     while (pacer->listener != NULL && action_listener_read(pacer->listener, &heard)) {
         if (pacer->stand_in == NULL || action_port_is_source(pacer->stand_in, &heard.source)) {
+            heard.link = pacer->stand_in != NULL ? 0 : heard.link;
             relay(pacer, &heard);
         }
     }

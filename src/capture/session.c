@@ -5,6 +5,8 @@
 #include "capture/bandwidth.h"
 #include "capture/feasibility.h"
 
+#define AMPLE_SOCKET_BUFFER_MS 250
+
 typedef bool (*CameraTask)(Session *session, int camera, const void *argument, GError **error);
 
 typedef struct {
@@ -70,8 +72,11 @@ static bool open_camera(Session *session, int index, const void *unused G_GNUC_U
                                              .config = config,
                                              .link = link,
                                              .placement = &session->placements[config->link]};
-    session->timestamp_offsets_ns[index] = session->streams[index].facts.timestamp_offset_ns;
-    return true;
+    const CameraFacts *facts = &session->streams[index].facts;
+    session->timestamp_offsets_ns[index] = facts->timestamp_offset_ns;
+    return facts->packet_size <= session->interfaces[config->link].mtu ||
+           fail(error, "it rounds packet_size up to %d, beyond the MTU of %s; lower packet_size",
+                facts->packet_size, link->interface);
 }
 
 Session *session_open(const Rig *rig, GError **error)
@@ -151,9 +156,8 @@ static void warn_of_small_socket_buffers(Session *session)
         const StreamConfig *stream = &session->streams[camera];
         size_t wanted = (size_t)stream->link->socket_buffer_mb << 20;
         size_t granted = receiver_stats(session->receiver, camera).socket_buffer_bytes;
-        if (granted < wanted) {
-            double bytes_per_ms =
-                (double)stream->facts.payload_bytes * rate_fps(session->rate) / 1e3;
+        double bytes_per_ms = (double)stream->facts.payload_bytes * rate_fps(session->rate) / 1e3;
+        if (granted < wanted && (double)granted / bytes_per_ms < AMPLE_SOCKET_BUFFER_MS) {
             g_warning(
                 "the kernel granted a socket buffer of %zu kB, not %zu kB; that is %.0f ms of "
                 "frames. For more: sysctl -w net.core.rmem_max=%zu",

@@ -6,7 +6,7 @@
 #include "capture/ledger.h"
 #include "receive/receiver.h"
 
-/* Others read the members; only session.c writes them, except timestamp_offsets_ns. */
+/* Others read the members; only calibration writes any, with what it has measured. */
 typedef struct {
     const Rig *rig;
     ProfileSet *profiles;

@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "base/error.h"
 
-#include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -13,7 +11,6 @@
 
 static gboolean wants_json;
 static bool printed_json;
-static atomic_int n_interrupts;
 
 static GMutex stderr_lock;
 static bool progress_shown;
@@ -132,29 +129,4 @@ void cli_print_error(const GError *error, ExitStatus status)
         json_object_set_int_member(result, "exit_status", status);
         cli_print_json(result);
     }
-}
-
-static void on_interrupt(int signal_number G_GNUC_UNUSED)
-{
-    n_interrupts++;
-}
-
-void cli_catch_interrupts(void)
-{
-    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    /* Under nohup the hang-up is ignored, and should stay so. */
-    struct sigaction hangup = {0};
-    sigaction(SIGHUP, NULL, &hangup);
-    if (hangup.sa_handler != SIG_IGN) {
-        sigaction(SIGHUP, &action, NULL);
-    }
-    /* A closed pipe, as after Ctrl-C in `rigrec record ... | tee`, must not cut a take short. */
-    (void)signal(SIGPIPE, SIG_IGN);
-}
-
-int cli_n_interrupts(void)
-{
-    return n_interrupts;
 }

@@ -1,6 +1,8 @@
 /* What the commands share. Results go to stdout; progress and messages go to stderr. */
 #pragma once
 
+#include "base/interrupt.h"
+
 #include <json-glib/json-glib.h>
 #include <stdbool.h>
 
@@ -39,6 +41,5 @@ void cli_progress_end(void);
 void cli_install_logging(void);
 void cli_print_error(const GError *error, ExitStatus status);
 
-/* From now on SIGINT, SIGTERM and SIGHUP are counted instead of ending the process. */
-void cli_catch_interrupts(void);
-int cli_n_interrupts(void);
+#define cli_catch_interrupts interrupts_catch
+#define cli_n_interrupts interrupts_count

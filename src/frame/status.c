@@ -40,6 +40,9 @@ static const struct {
     [CAUSE_INTERRUPTED] = {"interrupted", "the recording ended before the frame was stored"},
     [CAUSE_DAMAGED_TAKE] = {"damaged_take",
                             "its segment is missing or damaged; restore it from a copy"},
+    [CAUSE_CLOCK_SILENT] =
+        {"clock_silent",
+         "the camera did not answer about its clock; check the link for congestion"},
     [CAUSE_CAMERA_LOST] = {"camera_lost",
                            "the camera was off the network or restarting; check power and cable"},
 };

@@ -35,6 +35,7 @@ typedef enum {
     CAUSE_INTERRUPTED = 20,
     CAUSE_DAMAGED_TAKE = 21,
     CAUSE_CAMERA_LOST = 22,
+    CAUSE_CLOCK_SILENT = 23,
     N_CAUSES
 } Cause;
 

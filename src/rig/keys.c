@@ -15,6 +15,7 @@ static const SectionInfo sections[N_SECTION_KINDS] = {
 static const char *const modes[] = {"action", "ptp", "external", NULL};
 static const char *const deliveries[] = {"broadcast", "unicast", NULL};
 static const char *const sources[] = {"auto", "phc", "system", "camera", NULL};
+static const char *const relays[] = {"others", "all", NULL};
 static const char *const gro_choices[] = {"auto", "on", "off", NULL};
 
 #define RIG(field) .offset = offsetof(Rig, field), SECTION_RIG
@@ -38,6 +39,7 @@ const Key rig_keys[] = {
     {"mode", TRIGGER(mode), VALUE_CHOICE, "action", .choices = modes},
     {"lead_ms", TRIGGER(lead_ns), VALUE_DURATION, "50", 0, 60000, NS_PER_MS},
     {"delivery", TRIGGER(delivery), VALUE_CHOICE, "broadcast", .choices = deliveries},
+    {"relay", TRIGGER(relay), VALUE_CHOICE, "others", .choices = relays},
     {"device_key", TRIGGER(device_key), VALUE_UINT32, "1", 0, UINT32_MAX},
     {"group_key", TRIGGER(group_key), VALUE_UINT32, "1", 0, UINT32_MAX},
     {"group_mask", TRIGGER(group_mask), VALUE_UINT32, "1", 1, UINT32_MAX},

@@ -26,6 +26,7 @@ typedef enum {
     TIME_SOURCE_CAMERA
 } TimeSource;
 
+typedef enum { RELAY_OTHERS, RELAY_ALL } RelayTo;
 typedef enum { GRO_AUTO, GRO_ON, GRO_OFF } GroChoice;
 
 /* A number with no default: left out, the camera, its profile or the host decides. */
@@ -46,7 +47,7 @@ typedef struct {
     int packet_size;      /* with the IP and UDP headers, as GevSCPSPacketSize counts */
     int socket_buffer_mb; /* per camera, in MiB */
     OptionalNumber numa_node;
-    char *cpus; /* or NULL */
+    char *cpus;                /* or NULL */
     OptionalNumber speed_mbps; /* of its slowest shared stretch */
     OptionalNumber gpu;
     OptionalNumber receiver_threads; /* this and the next are for the direct receiver */
@@ -76,6 +77,7 @@ typedef struct {
     TriggerMode mode;
     int64_t lead_ns;
     Delivery delivery;
+    RelayTo relay;
     uint32_t device_key;
     uint32_t group_key;
     uint32_t group_mask;

@@ -62,9 +62,9 @@ def test_it_says_when_no_lead_suits_both_network_and_queue(rigrec, tmp_path):
 
 
 def test_it_measures_offsets_and_writes_when_the_user_agrees(rigrec, tmp_path):
-    rig = loopback_rig(tmp_path, rig=FAST, trigger={"lead_ms": "250 ; a guess"})
+    rig = loopback_rig(tmp_path, rig=FAST, trigger={"lead_ms": "60 ; a guess"})
     rig.write_text("# Studio B\n" + rig.read_text())
-    cameras = emulate_options(DEEP_QUEUE, "delay_ms=150", "cam02:stamp_offset_us=740")
+    cameras = emulate_options(DEEP_QUEUE, "delay_ms=40", "cam02:stamp_offset_us=740")
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"y\n")
     output = rigrec("calibrate", rig, *cameras, stdin=terminal, stderr=terminal).stdout
@@ -79,4 +79,17 @@ def test_it_measures_offsets_and_writes_when_the_user_agrees(rigrec, tmp_path):
     assert [camera.get("timestamp_offset_us") for camera in shown["cameras"]] == [None, 740]
     assert "# Studio B" in rig.read_text()
     assert "; a guess" in rig.read_text()
-    assert rigrec.json("record", rig, "--out", "take", "--sets", 5, *cameras)["complete_sets"] == 5
+    assert (
+        rigrec.json("record", rig, "--out", "take", "--sets", 5, "--lead-ms", 400, *cameras)[
+            "complete_sets"
+        ]
+        == 5
+    )
+
+
+def test_a_queue_that_is_shallower_than_stated_is_measured(rigrec, tmp_path):
+    rig = loopback_rig(tmp_path, rig=FAST, trigger={"lead_ms": 80}, cam02={"action_queue": 99})
+    cameras = emulate_options(DEEP_QUEUE, "cam02:queue=3", "delay_ms=50")
+    result = rigrec.json("calibrate", rig, *cameras, status=1)
+    assert result["queue_limit_ms"] == pytest.approx(15, abs=0.01)
+    assert 50 <= result["shortest_lead_ms"] <= 50 / STEP

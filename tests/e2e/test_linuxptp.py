@@ -88,13 +88,15 @@ def test_a_real_master_and_follower_are_read(rigrec, network, tmp_path, sockets)
 
 
 @pytest.fixture
-def script(tmp_path):
+def script(tmp_path, network):
     """start-ptp.sh, with stand-ins for ptp4l and phc2sys that touch no clock."""
     for name in ("ptp4l", "phc2sys"):
         (tmp_path / name).write_text(f'#!/bin/sh\necho "{name} runs as $$"\nexec sleep 60\n')
         (tmp_path / name).chmod(0o755)
     env = {**os.environ, "RIGREC_BUILD": str(BUILD), "PATH": f"{tmp_path}:{os.environ['PATH']}"}
     links = {f"vlan{n}": (f"cams{n}", f"10.0.{n}.1", [f"10.0.{n}.101"]) for n in (10, 20)}
+    for link in links.values():
+        network.add_link(*link)
     command = [
         *WITHOUT_CLOCK_RIGHTS,
         REPOSITORY / "scripts/start-ptp.sh",

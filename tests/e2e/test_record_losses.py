@@ -117,7 +117,7 @@ def test_a_camera_that_dies_does_not_stop_the_take(rigrec, tmp_path):
 
     assert tally(rigrec, "cam01") == {"ok": 80}
     fates = outcomes(rigrec, "cam02")
-    assert (fates[0], fates[-1]) == ("ok", "missing/no_answer")
+    assert (fates[0], fates[-1]) == ("ok", "missing/camera_lost")
 
 
 @both_receivers

@@ -17,7 +17,7 @@ from recording import (
     tally,
     wait_for_line,
 )
-from rigs import two_network_rig
+from rigs import loopback_rig, two_network_rig
 
 
 @pytest.mark.parametrize(
@@ -90,3 +90,14 @@ def test_each_pulse_is_relayed_unchanged_exactly_once(rigrec, network, tmp_path)
     ours = "gvcp.cmd.command == 0x0100 && ip.src == 10.0.20.1"
     relayed = decode(tmp_path / "wire.pcapng", ours, "udp.payload")
     assert [p["udp.payload"] for p in relayed] == [command(7, when).hex() for when in times]
+
+
+def test_a_sender_that_addresses_only_the_host_reaches_every_camera(rigrec, tmp_path):
+    rig = loopback_rig(tmp_path, trigger={"mode": "external", "relay": "all"})
+    process = rigrec.start("record", rig, "--emulate", "--out", "take", "--sets", 3)
+    wait_for_line(process.stderr, "recording")
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
+        for number in (1, 2, 3):
+            when = time.time_ns() + 10**9 + number * 10**8
+            sender.sendto(command(number, when), ("127.0.0.1", 3956))
+    assert "3 of 3 sets complete" in rigrec.finish(process).stdout
