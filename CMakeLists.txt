@@ -3,6 +3,7 @@ project(rigrec VERSION 0.1.0 LANGUAGES C)
 
 option(RIGREC_WERROR "Treat compiler warnings as errors" OFF)
 option(RIGREC_TESTS "Build the unit tests" ON)
+option(RIGREC_FUZZ "Build the libFuzzer targets; needs Clang" OFF)
 set(RIGREC_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -21,9 +22,13 @@ if(RIGREC_WERROR)
   list(APPEND c_flags -Werror)
 endif()
 if(RIGREC_SANITIZE)
-  list(APPEND c_flags -fsanitize=${RIGREC_SANITIZE} -fno-sanitize-recover=all
+  # -O1 builds faster than -O2, and its reports name the right lines.
+  list(APPEND c_flags -O1 -fsanitize=${RIGREC_SANITIZE} -fno-sanitize-recover=all
        -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${RIGREC_SANITIZE})
+endif()
+if(RIGREC_FUZZ)
+  list(APPEND c_flags -fsanitize=fuzzer-no-link)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>")
 
@@ -42,8 +47,12 @@ include(cmake/Cuda.cmake OPTIONAL)
 
 add_executable(rigrec ${cli_sources})
 target_link_libraries(rigrec PRIVATE rigrec_core rigrec_resources)
+if(RIGREC_SANITIZE MATCHES "thread")
+  target_sources(rigrec PRIVATE tests/races/glib_locks.c)
+endif()
 
 if(RIGREC_TESTS)
+  include(cmake/Fuzz.cmake)
   file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/test_*.c)
   foreach(source ${test_sources})
     get_filename_component(name ${source} NAME_WE)

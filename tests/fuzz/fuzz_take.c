@@ -1,0 +1,215 @@
+/* A small take with one file replaced, through verify's and export's readers.
+ *
+ * An input is a byte that chooses the file, a byte of flags, and the file's contents. The seeds
+ * come from the real writer. */
+#include "../unit/take_script.h"
+#include "base/bytes.h"
+#include "export/export.h"
+#include "fuzz.h"
+#include "store/frame_page.h"
+#include "store/layout.h"
+#include "store/summary.h"
+#include "store/take.h"
+
+#include <ftw.h>
+#include <xxhash.h>
+
+/* A frame's metadata is too small a part of a segment to be hit often, so it is a choice too. */
+typedef enum { MANIFEST, INDEX, JOURNAL, SEGMENT, SECOND_SEGMENT, N_FILES } File;
+enum { FRAME_METADATA = N_FILES, N_CHOICES };
+enum { UNFINISHED = 1, MEND_CHECKSUMS = 2, PICTURES = 4 };
+/* From docs/format.md. */
+enum { CHECKSUM_BYTES = 8, AT_RECORD_BYTES = 32, METADATA_BYTES = 96, METADATA_SUMMED_FROM = 16 };
+enum { MOST_PICTURE_BYTES = 1 << 16 };
+
+static const char *const names[N_FILES] = {TAKE_MANIFEST_FILE, TAKE_INDEX_FILE, TAKE_JOURNAL_FILE,
+                                           "a/000000.mcap", "b/000000.mcap"};
+static GBytes *originals[2][N_FILES]; /* finished, and not */
+static size_t metadata_offset;        /* of the first frame in SEGMENT */
+static char *work;
+static char *dir;
+
+static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
+                        int type G_GNUC_UNUSED, struct FTW *walk G_GNUC_UNUSED)
+{
+    return remove(path);
+}
+
+static void remove_work(void)
+{
+    /* NOLINTNEXTLINE(concurrency-mt-unsafe): only FTW_CHDIR makes it unsafe. */
+    g_assert_cmpint(nftw(work, remove_entry, 8, FTW_DEPTH | FTW_PHYS), ==, 0);
+}
+
+static void mend_index(uint8_t *index, size_t bytes)
+{
+    size_t block = INDEX_HEADER_BYTES;
+    for (size_t at = 0; block > CHECKSUM_BYTES && block <= bytes - at;) {
+        size_t summed = block - CHECKSUM_BYTES;
+        store_le64(index + at + summed, XXH3_64bits(index + at, summed));
+        at += block;
+        block = load_le32(index + AT_RECORD_BYTES);
+    }
+}
+
+static void mend_segment(uint8_t *segment, size_t bytes)
+{
+    for (size_t at = 0; at + FRAME_PAGE_BYTES <= bytes; at += FRAME_PAGE_BYTES) {
+        uint8_t *record = segment + at + FRAME_METADATA_OFFSET;
+        if (memcmp(record, "RIGRECFR", 8) == 0) {
+            size_t summed = FRAME_PAGE_BYTES - FRAME_METADATA_OFFSET - METADATA_SUMMED_FROM;
+            store_le64(record + 8, XXH3_64bits(record + METADATA_SUMMED_FROM, summed));
+        }
+    }
+}
+
+static void write_take(int choice, int flags, const uint8_t *data, size_t data_bytes)
+{
+    for (int file = 0; file < N_FILES; file++) {
+        size_t bytes = data_bytes;
+        const void *from =
+            file == choice ? data : g_bytes_get_data(originals[flags & UNFINISHED][file], &bytes);
+        g_autofree uint8_t *contents = g_memdup2(from, bytes);
+        if (file == SEGMENT && choice == FRAME_METADATA) {
+            memcpy(contents + metadata_offset, data, MIN(data_bytes, bytes - metadata_offset));
+        }
+        if (flags & MEND_CHECKSUMS && file == INDEX) {
+            mend_index(contents, bytes);
+        } else if (flags & MEND_CHECKSUMS && file >= SEGMENT) {
+            mend_segment(contents, bytes);
+        }
+        g_autofree char *path = g_build_filename(dir, names[file], NULL);
+        g_autofree char *folder = g_path_get_dirname(path);
+        g_assert_cmpint(g_mkdir_with_parents(folder, 0777), ==, 0);
+        fuzz_write_file(path, contents, bytes);
+    }
+}
+
+static bool go_on(int64_t n_done G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    return true;
+}
+
+static int64_t count_frames(const TakeSummary *summary)
+{
+    int64_t n_frames = 0;
+    for (int status = 0; status < N_STATUSES; status++) {
+        n_frames += summary->n_frames[status];
+    }
+    g_assert_cmpint(n_frames, ==, summary->n_sets * summary->n_cameras);
+    return n_frames;
+}
+
+/* Export makes a folder of each name, and allocates whatever size the take states. */
+static bool has_small_pictures(void)
+{
+    g_autoptr(Take) take = take_open(dir, NULL);
+    const Manifest *manifest = take_manifest(take);
+    bool small = true;
+    for (int camera = 0; camera < manifest->n_cameras; camera++) {
+        const char *name = manifest->cameras[camera].name;
+        g_assert_true(strchr(name, '/') == NULL && !g_str_equal(name, ".."));
+        small &= image_bytes(manifest->cameras[camera].shape) <= MOST_PICTURE_BYTES;
+    }
+    return small;
+}
+
+/* Every set and camera has one status, and the readers agree with each other. */
+static void read_take(int flags)
+{
+    g_autoptr(GError) error = NULL;
+    g_auto(TakeSummary) plain = {0};
+    if (!take_summarise(dir, NULL, &plain, &error)) {
+        g_assert_nonnull(error);
+        return;
+    }
+    g_auto(TakeSummary) deep = {0};
+    g_assert_true(take_summarise(dir, &(SummaryOptions){.deep = true}, &deep, NULL));
+    g_assert_cmpint(count_frames(&deep), ==, count_frames(&plain));
+    g_assert_cmpint(deep.n_frames[STATUS_OK], <=, plain.n_frames[STATUS_OK]);
+
+    g_autofree char *out = g_build_filename(work, "out", NULL);
+    ExportRequest request = {
+        .take_dir = dir, .out_path = out, .backend = BACKEND_CPU, .progress = go_on};
+    ExportResult result = {0};
+    if (!has_small_pictures() || !(flags & PICTURES)) {
+        g_assert_true(export_csv(&request, &result, NULL));
+        g_assert_cmpint(result.n_written, ==, count_frames(&plain));
+    } else if (export_pictures(&request, PICTURE_PNG, &result, NULL)) {
+        g_assert_cmpint(result.n_written, ==,
+                        deep.n_frames[STATUS_OK] + deep.n_frames[STATUS_MISTIMED]);
+    }
+}
+
+static void keep_originals(GBytes **files)
+{
+    for (int file = 0; file < N_FILES; file++) {
+        g_autofree char *path = g_build_filename(dir, names[file], NULL);
+        char *contents = NULL;
+        size_t bytes = 0;
+        g_assert_true(g_file_get_contents(path, &contents, &bytes, NULL));
+        files[file] = g_bytes_new_take(contents, bytes);
+    }
+}
+
+static void add_seed(int choice, int flags, const void *contents, size_t bytes)
+{
+    g_autoptr(GByteArray) seed = g_byte_array_new();
+    g_byte_array_append(seed, (const uint8_t[]){choice, flags | MEND_CHECKSUMS}, 2);
+    g_byte_array_append(seed, contents, bytes);
+    fuzz_add_seed(seed->data, seed->len);
+}
+
+static void record_originals(void)
+{
+    g_autoptr(Script) script = script_new(dir);
+    memset(script->manifest->id, 1, TAKE_ID_BYTES); /* so that a corpus stays of this take */
+    script_run(script, "camera a BayerRG8 8 6 0\ncamera b Mono8 4 4 500\nstart raw 8\n"
+                       "trigger 0\nframe 0 0 ok '' 0\nframe 1 0 mistimed late 200000\nset 0\n"
+                       "trigger 1\nframe 0 1 incomplete packets_lost 0\nset 1\n"
+                       "trigger 2\nframe 0 2 ok '' 0\ntrigger 3\nsynced\n");
+    keep_originals(originals[UNFINISHED]);
+    script_run(script, "set 2\nset 3\nfinish\n");
+    keep_originals(originals[0]);
+}
+
+/* Damage is what the readers warn of, and what every input has. */
+static void ignore_message(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED,
+                           const char *message G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+}
+
+FUZZ_SET_UP()
+{
+    g_log_set_handler(G_LOG_DOMAIN, G_LOG_LEVEL_WARNING | G_LOG_LEVEL_MESSAGE, ignore_message,
+                      NULL);
+    work = fuzz_scratch_path("work");
+    dir = g_build_filename(work, "take", NULL);
+    g_assert_cmpint(g_mkdir_with_parents(work, 0777), ==, 0);
+    record_originals();
+    remove_work();
+
+    size_t bytes = 0;
+    const uint8_t *segment = g_bytes_get_data(originals[0][SEGMENT], &bytes);
+    const uint8_t *metadata = memmem(segment, bytes, "RIGRECFR", 8);
+    g_assert_nonnull(metadata);
+    metadata_offset = metadata - segment;
+    for (int flags = 0; flags <= UNFINISHED; flags++) {
+        add_seed(FRAME_METADATA, flags | PICTURES, metadata, METADATA_BYTES);
+        for (int file = 0; file < N_FILES; file++) {
+            const void *contents = g_bytes_get_data(originals[flags][file], &bytes);
+            add_seed(file, flags, contents, bytes);
+        }
+    }
+    return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
+{
+    if (bytes >= 2) {
+        write_take(data[0] % N_CHOICES, data[1], data + 2, bytes - 2);
+        read_take(data[1]);
+        remove_work();
+    }
+    return 0;
+}
