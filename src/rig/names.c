@@ -46,6 +46,9 @@ const char *name_fault(const char *name)
     if (name[0] == '.' || name[0] == '-') {
         return "starts with a dot or a dash";
     }
+    if (strchr("=+@", name[0]) != NULL) {
+        return "starts with =, + or @, which a spreadsheet runs as a formula";
+    }
     if (skip_space(name, end) != name || skip_space_back(name, end) != end) {
         return "starts or ends with a space";
     }
