@@ -1,0 +1,49 @@
+"""Takes of earlier releases still open. Never record one again: add a folder for a new version.
+
+take-v1 came from two emulated cameras, with a build that ended segments after three sets. The
+values here are from the emulator's own log of what it sent.
+"""
+
+import zlib
+
+import takes
+from program import REPOSITORY
+
+TAKE = REPOSITORY / "tests" / "data" / "take-v1"
+FIRST_NS, PERIOD_NS = 1798194974943249462, 200_000_000
+# By camera and set: the timestamp less the scheduled time, and the CRC-32 of the pixels.
+FRAMES = {
+    ("cam01", 0): (273, 2304196627),
+    ("cam01", 1): (373, 2481875639),
+    ("cam01", 3): (170, 2614129571),
+    ("cam01", 4): (58, 3610077385),
+    ("cam02", 0): (142, 1192777701),
+    ("cam02", 1): (100, 1924586241),
+    ("cam02", 2): (152, 970107969),
+    ("cam02", 3): (312, 2006412330),
+    ("cam02", 4): (252, 3198645330),
+}
+
+
+def test_version_1_verifies_deeply(rigrec):
+    result = rigrec.json("verify", TAKE, "--deep", status=3)
+    assert (result["sets"], result["complete_sets"], result["strays"]) == (5, 4, 3)
+    assert (result["finished"], result["checked_frames"]) == (True, 9)
+    assert result["damage"] == result["bad_frames"] == []
+    (loss,) = result["losses"]
+    assert (loss["camera"], loss["cause"], loss["first_set"]) == ("cam01", "packets_lost", 2)
+    stray, _, _ = takes.read_strays(TAKE, "cam02")
+    assert (stray.timestamp_ns, zlib.crc32(stray.pixels)) == (1798194975783249766, 3198645330)
+
+
+def test_version_1_exports_what_the_cameras_sent(rigrec, tmp_path):
+    rigrec("export", TAKE, "--format", "pgm", "--out", "pgm", status=3)
+    found = {}
+    for row in takes.read_rows(rigrec, TAKE, status=3):
+        camera, number = row["camera"], int(row["set"])
+        assert int(row["scheduled_ns"]) == FIRST_NS + number * PERIOD_NS
+        if row["status"] == "ok":
+            pixels = (tmp_path / "pgm" / camera / f"{number:08}.pgm").read_bytes()[-16 * 12 :]
+            delay_ns = int(row["timestamp_ns"]) - int(row["scheduled_ns"])
+            found[camera, number] = (delay_ns, zlib.crc32(pixels))
+    assert found == FRAMES
