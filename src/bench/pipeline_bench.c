@@ -5,6 +5,7 @@
 #include "bench/mosaics.h"
 #include "convert/converter.h"
 #include "convert/gpu_choice.h"
+#include "debayer/team.h"
 #include "gpu/trial.h"
 
 #include <stdatomic.h>
@@ -89,11 +90,11 @@ static bool run_memcpy(int thread, void *data, GError **error G_GNUC_UNUSED)
     return true;
 }
 
-static bool convert(const Race *race, int frame, GError **error)
+static bool convert(const Race *race, int thread, int frame, GError **error)
 {
     const Mosaics *mosaics = race->mosaics;
-    return converter_run(race->converters[frame % race->n_threads], mosaics->shape,
-                         mosaics_frame(mosaics, frame), NULL, error);
+    return converter_run(race->converters[thread], mosaics->shape, mosaics_frame(mosaics, frame),
+                         NULL, error);
 }
 
 static bool run_converter(int thread, void *data, GError **error)
@@ -101,7 +102,7 @@ static bool run_converter(int thread, void *data, GError **error)
     Race *race = data;
     int frame = thread;
     do {
-        if (!convert(race, frame, error)) {
+        if (!convert(race, thread, frame, error)) {
             return false;
         }
         race->n_bytes += race->mosaics->n_pixels;
@@ -114,9 +115,10 @@ static bool check_converters(const Race *race, const char *maker, GError **error
 {
     const Mosaics *mosaics = race->mosaics;
     for (int frame = 0; frame < N_MOSAICS; frame++) {
-        if (!convert(race, frame, error) ||
-            !converter_fetch(race->converters[frame % race->n_threads], mosaics->shape,
-                             mosaics_rgb(mosaics, frame), error) ||
+        int thread = frame % race->n_threads;
+        if (!convert(race, thread, frame, error) ||
+            !converter_fetch(race->converters[thread], mosaics->shape, mosaics_rgb(mosaics, frame),
+                             error) ||
             !mosaics_check(mosaics, frame, maker, error)) {
             return false;
         }
@@ -124,14 +126,17 @@ static bool check_converters(const Race *race, const char *maker, GError **error
     return true;
 }
 
-/* On the GPU each frame has a thread, as each camera has. On the CPU one team takes them all. */
 static bool measure_converters(Race *race, ConverterOptions options, Pace *pace, GError **error)
 {
     bool on_gpu = options.backend == BACKEND_CUDA;
     options.max_pixels = race->mosaics->n_pixels;
     options.depth = 1;
     options.keeps_rgb = true;
-    race->n_threads = on_gpu ? N_MOSAICS : 1;
+    /* On the GPU each frame has a thread, as each camera has. The CPU takes as many frames at once
+     * as keep it busy. */
+    int n_teams =
+        on_gpu ? N_MOSAICS : options.n_cpus / debayer_team_size(options.max_pixels, options.n_cpus);
+    race->n_threads = MIN(n_teams, N_MOSAICS);
     bool ok = true;
     for (int i = 0; ok && i < race->n_threads; i++) {
         race->converters[i] = converter_open(&options, error);
