@@ -120,7 +120,7 @@ const DebayerOps *const debayer_versions[] = {
 
 const DebayerOps *debayer_fastest(void)
 {
-    for (const DebayerOps *const *ops = debayer_versions; *ops != &plain; ops++) {
+    for (const DebayerOps *const *ops = debayer_versions; *ops != NULL; ops++) {
         if ((*ops)->usable()) {
             return *ops;
         }

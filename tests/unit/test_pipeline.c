@@ -64,9 +64,12 @@ void gpu_lane_free(GpuLane *lane)
     g_free(lane);
 }
 
-void gpu_lane_start(GpuLane *lane G_GNUC_UNUSED, ImageShape shape G_GNUC_UNUSED,
+void gpu_lane_start(GpuLane *lane G_GNUC_UNUSED, ImageShape shape,
                     const uint8_t *mosaic G_GNUC_UNUSED, uint8_t *rgb)
 {
+    if (rgb != NULL) {
+        memset(rgb, 0, 3 * image_bytes(shape));
+    }
     tell(rgb != NULL ? "GPU starts for the host" : "GPU starts");
 }
 
@@ -89,7 +92,7 @@ bool take_writer_store(TakeWriter *writer G_GNUC_UNUSED, Frame *frame,
     return true;
 }
 
-void ledger_stored(Ledger *ledger G_GNUC_UNUSED, const FrameInfo *info G_GNUC_UNUSED,
+void ledger_stored(Ledger *ledger G_GNUC_UNUSED, const FrameInfo *frame G_GNUC_UNUSED,
                    FrameLocation location G_GNUC_UNUSED, Cause failure)
 {
     tell(failure == CAUSE_NONE ? "ok" : cause_name(failure));
