@@ -197,11 +197,12 @@ static bool confirm(Search *search, GError **error)
         if (result->lead_ns > result->queue_limit_ns) {
             continue;
         }
-        /* Enough for the worst pulse just seen, and at the least a good step up. */
-        result->lead_ns = scale_lead(result->lead_ns + MAX(trial.lateness_ns, 0), RETRY_FACTOR);
-        if (trial.plan.lead_ns < result->queue_limit_ns) {
-            result->lead_ns = MIN(result->lead_ns, result->queue_limit_ns);
+        if (result->lead_ns == result->queue_limit_ns) {
+            break;
         }
+        /* Enough for the worst pulse just seen, and at the least a good step up. */
+        result->lead_ns = MIN(scale_lead(result->lead_ns + MAX(trial.lateness_ns, 0), RETRY_FACTOR),
+                              result->queue_limit_ns);
     }
     result->outcome = CALIBRATION_NOT_CONFIRMED;
     return true;

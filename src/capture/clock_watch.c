@@ -134,6 +134,10 @@ bool clock_watch_await_lock(ClockWatch *watch, CancelCheck cancelled, GError **e
     watch->master = watch->verdict.master;
     for (int camera = 0; camera < watch->rig->n_cameras; camera++) {
         watch->histories[camera].last_word = watch->begun[camera];
+        if (watch->readings[camera].state[0] == '\0') {
+            g_message("camera '%s' does not tell its PTP state; only its latched time is checked",
+                      watch->names[camera]);
+        }
     }
     g_message("PTP is locked%s%s", watch->master >= 0 ? "; the master is camera " : "",
               watch->master >= 0 ? watch->names[watch->master] : "");

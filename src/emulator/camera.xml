@@ -89,6 +89,7 @@
     <pFeature>GevTimestampTickFrequency</pFeature>
     <pFeature>GevHeartbeatTimeout</pFeature>
     <pFeature>GevSCPSPacketSize</pFeature>
+    <pFeature>GevLinkSpeed</pFeature>
     <pFeature>GevSCPD</pFeature>
     <pFeature>GevSCFTD</pFeature>
   </Category>
@@ -510,6 +511,10 @@
     <Address>0xd04</Address><Length>4</Length><AccessMode>RW</AccessMode><pPort>Device</pPort>
     <Cachable>NoCache</Cachable><LSB>31</LSB><MSB>16</MSB><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
   </MaskedIntReg>
+  <IntReg Name="GevLinkSpeed">
+    <Address>0x670</Address><Length>4</Length><AccessMode>RO</AccessMode><pPort>Device</pPort>
+    <Cachable>NoCache</Cachable><Sign>Unsigned</Sign><Endianess>BigEndian</Endianess>
+  </IntReg>
   <Integer Name="GevSCPD">
     <pValue>GevSCPDReg</pValue>
     <Min>0</Min><Max>4294967295</Max>

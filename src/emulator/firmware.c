@@ -68,6 +68,10 @@ static StreamSetup read_stream_setup(const Firmware *firmware)
         .destination = {register_map_get(firmware->registers, REG_STREAM_DESTINATION)},
         .port = (uint16_t)register_map_get(firmware->registers, REG_STREAM_PORT),
         .packet_size = (uint16_t)register_map_get(firmware->registers, REG_STREAM_PACKET_SIZE),
+        .packet_delay_ns =
+            model_clock_from_ticks(firmware->clock,
+                                   register_map_get(firmware->registers, REG_STREAM_PACKET_DELAY))
+                .ns,
     };
 }
 
@@ -181,6 +185,7 @@ Firmware *firmware_new(ModelClock *clock, Ipv4 netmask, uint16_t stream_port, GE
     configure_clock(firmware, clock->powered_on);
     factory_set_features(firmware->nodes, firmware->roles, options);
     firmware->queue_depth = factory_queue_depth(firmware->nodes, firmware->roles, options);
+    role_report(firmware->roles, ROLE_PORT_MBPS, options->wire_mbps);
     role_report(firmware->roles, ROLE_QUEUE_SIZE, firmware->queue_depth);
     role_map_seal(firmware->roles, firmware->registers);
     refresh(firmware, clock->powered_on);

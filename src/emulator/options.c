@@ -89,6 +89,10 @@ static const Key keys[] = {
     {"wire_gbps", "0", "send each frame at this rate; 0 is all at once",
      DECIMAL(wire_mbps, 0, 1000, 1000, NULL)},
     {"cpus", NULL, "keep to these CPUs, such as 8-15; takes no target", TEXT(cpus)},
+    {"path_mtu", "0", "larger stream packets vanish on the way", COUNT(path_mtu)},
+    {"switch_gbps", "0", "the link's cameras share a switch port of this speed",
+     DECIMAL(switch_mbps, 0, 1000, 1000, NULL)},
+    {"switch_queue_kb", "100", "what that port can queue", COUNT(switch_queue_kb)},
     {"loss", "0", "the chance that a stream packet is lost",
      DECIMAL(loss_ppb, 0, 1, BILLION, NULL)},
     {"lose_for_good", "0", "every Nth frame lacks a packet that no resend brings",
@@ -98,6 +102,11 @@ static const Key keys[] = {
     {"extended_ids", "off", "64-bit block IDs", SWITCH(extended_ids)},
     {"chunks", "off", "chunk data: on (payload type 0x4001), extended (5) or only (4)",
      CHOICE(chunks, "off|on|extended|only")},
+
+    {"outage_every", "0", "drop out after every N frames", COUNT(outage_every)},
+    {"outage_ms", "5000", "for this long", DECIMAL(outage_ns, 0, BILLION, NS_PER_MS, NULL)},
+    {"outage", "power", "what fails: power, cable, or only the answers to control",
+     CHOICE(outage, "power|cable|control")},
 };
 
 /* A narrower target wins, in whatever order the settings come. */
@@ -297,6 +306,9 @@ static GArray *initial_options(const Rig *rig)
                                  .camera = &rig->cameras[i],
                                  .hide = g_ptr_array_new(),
                                  .replay = g_ptr_array_new()};
+        for (int other = 0; other < rig->n_cameras; other++) {
+            options.n_on_link += rig->cameras[other].link == rig->cameras[i].link;
+        }
         for (size_t k = 0; k < G_N_ELEMENTS(keys); k++) {
             if (keys[k].initial != NULL) {
                 assign(&options, &keys[k], keys[k].initial, NULL);

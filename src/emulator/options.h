@@ -6,6 +6,7 @@
 typedef enum { SCENE_MOVING, SCENE_STILL, SCENE_RED } SceneKind;
 typedef enum { STAMP_START, STAMP_END } StampInstant;
 typedef enum { TICKS_1NS, TICKS_8NS_UNTIL_PTP, TICKS_8NS, TICKS_ZERO } TickKind;
+typedef enum { OUTAGE_POWER, OUTAGE_CABLE, OUTAGE_CONTROL } OutageKind;
 typedef enum { CHUNKS_OFF, CHUNKS_ON, CHUNKS_EXTENDED, CHUNKS_ONLY } ChunkKind;
 
 /* The value of a number that was given as its key's word: "never", "endless" or "auto". */
@@ -14,6 +15,7 @@ typedef enum { CHUNKS_OFF, CHUNKS_ON, CHUNKS_EXTENDED, CHUNKS_ONLY } ChunkKind;
 /* Switches and choices are ints, and durations are in ns whatever unit their key has. */
 typedef struct {
     int index; /* in the rig */
+    int n_on_link;
     const RigCamera *camera;
 
     int64_t seed;
@@ -54,12 +56,19 @@ typedef struct {
     int gso;
     int64_t wire_mbps; /* 0: as fast as this host can */
     const char *cpus;
+    int64_t path_mtu;
+    int64_t switch_mbps;
+    int64_t switch_queue_kb;
     int64_t loss_ppb;
     int64_t lose_for_good;
     int64_t lose_leader;
     int64_t first_block_id;
     int extended_ids;
     int chunks; /* ChunkKind */
+
+    int outage; /* OutageKind */
+    int64_t outage_every;
+    int64_t outage_ns;
 } CameraOptions;
 
 /* An array of CameraOptions, one for each camera of the rig. `settings` are "[TARGET:]KEY=VALUE",
@@ -72,7 +81,7 @@ char *camera_options_help(void);
 uint64_t camera_options_mac(const CameraOptions *options);
 int64_t camera_options_clock_id(const CameraOptions *options);
 
-typedef enum { DRAW_CLOCK_ERROR, DRAW_LATENCY, DRAW_PULSE, DRAW_LOSS } DrawPurpose;
+typedef enum { DRAW_CLOCK_ERROR, DRAW_LATENCY, DRAW_PULSE, DRAW_LOSS, DRAW_SWITCH } DrawPurpose;
 
 /* A number below `limit` that depends on the seed, the camera and the arguments alone, so that a
  * fault falls in the same place however threads are scheduled. */

@@ -1,6 +1,7 @@
 #include "emulator/peer.h"
 
 #include "emulator/control_channel.h"
+#include "emulator/packet_loss.h"
 #include "gige/action.h"
 #include "gige/gvsp.h"
 
@@ -29,9 +30,28 @@ struct Peer {
     GQueue travelling; /* of TravellingAction, which delay_ms holds back */
     HostTime next_pulse;
     PeerAccount account;
+
+    uint16_t stream_port;
+    int64_t frames_since_outage;
+    HostTime outage_end;
+    bool restarted; /* and the streamer has yet to hear of it */
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Peer, peer_free)
+
+static bool boot(Peer *peer, GError **error)
+{
+    g_clear_pointer(&peer->shutter, shutter_free);
+    g_clear_pointer(&peer->firmware, firmware_free);
+    peer->firmware = firmware_new(&peer->clock, peer->attachment.netmask, peer->stream_port, error);
+    if (peer->firmware == NULL) {
+        return false;
+    }
+    peer->state = firmware_state(peer->firmware);
+    peer->channel = (ControlChannel){.firmware = peer->firmware};
+    peer->shutter = shutter_new(&peer->clock, firmware_queue_depth(peer->firmware));
+    return true;
+}
 
 Peer *peer_new(const CameraOptions *options, Attachment attachment, PeerServices services,
                GError **error)
@@ -51,18 +71,10 @@ Peer *peer_new(const CameraOptions *options, Attachment attachment, PeerServices
     if (peer->control_socket < 0 || !film_library_read(services.library, options, error)) {
         return NULL;
     }
-    uint16_t stream_port = 0;
-    peer->stream_socket = socket_open_stream(options->camera->address, &stream_port, error);
-    if (peer->stream_socket < 0) {
+    peer->stream_socket = socket_open_stream(options->camera->address, &peer->stream_port, error);
+    if (peer->stream_socket < 0 || !boot(peer, error)) {
         return NULL;
     }
-    peer->firmware = firmware_new(&peer->clock, attachment.netmask, stream_port, error);
-    if (peer->firmware == NULL) {
-        return NULL;
-    }
-    peer->state = firmware_state(peer->firmware);
-    peer->channel.firmware = peer->firmware;
-    peer->shutter = shutter_new(&peer->clock, firmware_queue_depth(peer->firmware));
     peer->streamer = streamer_new(options, peer->stream_socket, services.library, services.log);
     return g_steal_pointer(&peer);
 }
@@ -111,13 +123,50 @@ static bool offer(Peer *peer, StreamJob job)
     return job.setup.port == 0 || stream_worker_offer(peer->worker, &job);
 }
 
+static bool is_out(const Peer *peer)
+{
+    return peer->now.ns < peer->outage_end.ns;
+}
+
+static bool is_cut_off(const Peer *peer)
+{
+    return is_out(peer) && peer->options->outage != OUTAGE_CONTROL;
+}
+
+static void begin_outage(Peer *peer)
+{
+    peer->frames_since_outage = 0;
+    peer->outage_end.ns = peer->now.ns + peer->options->outage_ns;
+    if (peer->options->outage != OUTAGE_POWER) {
+        return;
+    }
+    /* It comes back as from the factory. The same XML loaded at the start, so it loads again. */
+    g_queue_clear_full(&peer->travelling, g_free);
+    peer->next_pulse = HOST_NEVER;
+    peer->clock.powered_on = peer->now;
+    peer->clock.enabled = false;
+    if (!boot(peer, NULL)) {
+        g_error("the camera's XML no longer loads");
+    }
+    peer->restarted = true;
+}
+
 static void run_shutter(Peer *peer, HostTime until)
 {
     peer->now.ns = MAX(peer->now.ns, until.ns);
     shutter_advance(peer->shutter, peer->now);
     StreamJob job = {.kind = JOB_SEND};
     while (shutter_take(peer->shutter, &job.exposure)) {
+        if (is_cut_off(peer)) {
+            continue;
+        }
+        if (peer->restarted) {
+            peer->restarted = !offer(peer, (StreamJob){.kind = JOB_RESTART});
+        }
         peer->account.frames_skipped += !offer(peer, job);
+        if (!is_out(peer) && ++peer->frames_since_outage == peer->options->outage_every) {
+            begin_outage(peer);
+        }
     }
 }
 
@@ -144,7 +193,8 @@ static void follow_firmware(Peer *peer)
     } else if (peer->next_pulse.ns == HOST_NEVER.ns) {
         plan_pulse(peer);
     }
-    if (firmware_take_test_request(peer->firmware) && state->stream.port != 0) {
+    if (firmware_take_test_request(peer->firmware) && state->stream.port != 0 &&
+        packet_fits_path(peer->options, state->stream.packet_size)) {
         size_t bytes = (size_t)state->stream.packet_size - GVSP_IP_UDP_BYTES;
         g_autofree uint8_t *packet = g_malloc0(bytes);
         struct sockaddr_in to = ipv4_endpoint(state->stream.destination, state->stream.port);
@@ -164,7 +214,7 @@ static void act(Peer *peer, const ActionCommand *command, const struct sockaddr_
     GvcpStatus status = shutter_act(peer->shutter, command->scheduled, command->ticks);
     peer->account.actions_late += status == GVCP_ACTION_LATE;
     peer->account.actions_dropped += status == GVCP_NO_REF_TIME || status == GVCP_OVERFLOW;
-    if (command->ack_wanted && peer->options->acks) {
+    if (command->ack_wanted && peer->options->acks && !is_cut_off(peer)) {
         bool vague = status != GVCP_SUCCESS && !state->status_2_0;
         uint8_t packet[ACTION_ACK_BYTES];
         action_ack_encode((ActionAck){command->request_id, vague ? GVCP_ERROR : status}, packet);
@@ -188,6 +238,10 @@ void peer_advance(Peer *peer, HostTime now)
         if (next.ns > now.ns) {
             return;
         }
+        /* A power cut has just dropped whatever was due. */
+        if (next_arrival(peer).ns != arrival.ns) {
+            continue;
+        }
         if (next.ns == arrival.ns) {
             g_autofree TravellingAction *action = g_queue_pop_head(&peer->travelling);
             act(peer, &action->command, &action->sender);
@@ -210,7 +264,7 @@ static void answer(Peer *peer, const GvcpRequest *request, const struct sockaddr
     bool was_acquiring = peer->state->acquiring;
     uint8_t packet[CONTROL_ANSWER_BYTES];
     size_t bytes = control_channel_answer(&peer->channel, request, sender, peer->now, packet);
-    if (request->flags & GVCP_FLAG_ACK_WANTED) {
+    if ((request->flags & GVCP_FLAG_ACK_WANTED) && !is_out(peer)) {
         socket_send(peer->control_socket, sender, packet, bytes);
     }
     follow_firmware(peer);
@@ -222,6 +276,9 @@ static void answer(Peer *peer, const GvcpRequest *request, const struct sockaddr
 void peer_receive(Peer *peer, const Datagram *datagram, bool broadcast)
 {
     peer_advance(peer, datagram->arrived);
+    if (is_cut_off(peer)) {
+        return;
+    }
     TravellingAction action = {.due = {datagram->arrived.ns + peer->options->delay_ns},
                                .sender = datagram->sender};
     GvcpRequest request;

@@ -39,6 +39,7 @@ static const char *const features[N_ROLES] = {
     [ROLE_SENSOR_WIDTH] = "SensorWidth WidthMax",
     [ROLE_SENSOR_HEIGHT] = "SensorHeight HeightMax",
     [ROLE_PAYLOAD_SIZE] = "PayloadSize",
+    [ROLE_PORT_MBPS] = "GevLinkSpeed",
     [ROLE_QUEUE_SIZE] = "ActionQueueSize",
     [ROLE_TICK_HZ] = "GevTimestampTickFrequency",
     [ROLE_LATCHED_TIME] = "TimestampLatchValue GevTimestampValue",

@@ -16,6 +16,7 @@ typedef struct {
     Ipv4 destination;
     uint16_t port; /* 0 while the stream is closed */
     int packet_size;
+    int64_t packet_delay_ns;
 } StreamSetup;
 
 static inline size_t stream_image_bytes(const StreamSetup *setup)

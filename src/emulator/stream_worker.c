@@ -29,6 +29,9 @@ static void run_job(const StreamJob *job, GPtrArray *sending)
             g_ptr_array_add(sending, job->streamer);
         }
         break;
+    case JOB_RESTART:
+        streamer_restart(job->streamer);
+        break;
     case JOB_RESEND:
         streamer_resend(job->streamer, &job->setup, job->resend);
         break;

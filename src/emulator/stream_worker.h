@@ -6,7 +6,7 @@
 typedef struct StreamWorker StreamWorker;
 
 typedef struct {
-    enum { JOB_PREPARE, JOB_SEND, JOB_RESEND } kind;
+    enum { JOB_PREPARE, JOB_SEND, JOB_RESEND, JOB_RESTART } kind;
     Streamer *streamer;
     StreamSetup setup;
     Exposure exposure; /* to send */

@@ -1,14 +1,13 @@
 #include "emulator/streamer.h"
 
 #include "emulator/packet_batch.h"
+#include "emulator/packet_loss.h"
 #include "gige/gvsp.h"
 
 #include <netinet/udp.h>
 #include <zlib.h>
 
 enum { N_KEPT_BLOCKS = 64, IMAGE_CHUNK_ID = 1, TIME_CHUNK_ID = 2 };
-/* Around each packet: preamble, header, checksum and gap. */
-enum { ETHERNET_BYTES = 38 };
 
 /* Enough to make a frame's packets again. */
 typedef struct {
@@ -159,30 +158,15 @@ static void add_packet(Streamer *streamer, const Block *block, const Payload *pa
     packet_batch_add(&streamer->batch, parts, n_parts);
 }
 
-static bool is_nth(const Block *block, int64_t every)
-{
-    return every > 0 && (block->frame + 1) % every == 0;
-}
-
-static bool is_lost(const CameraOptions *options, const Block *block, const Payload *payload,
-                    uint32_t packet_id)
-{
-    if ((packet_id == 0 && is_nth(block, options->lose_leader)) ||
-        (packet_id == (payload->trailer_id + 1) / 2 && is_nth(block, options->lose_for_good))) {
-        return true;
-    }
-    uint64_t serial = (uint64_t)block->frame << 40 ^ block->n_resends << 24 ^ packet_id;
-    return options->loss_ppb > 0 &&
-           camera_options_draw(options, DRAW_LOSS, serial, NS_PER_S) < options->loss_ppb;
-}
-
 /* Returns how many packets it sent, counting those that the network is made to lose. */
 static int64_t send_packets(Streamer *streamer, const Block *block, const Payload *payload,
                             uint32_t first_id, uint32_t last_id)
 {
     int64_t n_packets = 0;
     for (uint32_t id = first_id; id <= MIN(last_id, payload->trailer_id); id++, n_packets++) {
-        if (!is_lost(streamer->options, block, payload, id)) {
+        SentPacket packet = {&block->setup, block->frame, block->n_resends, id,
+                             payload->trailer_id};
+        if (!packet_is_lost(streamer->options, &packet)) {
             add_packet(streamer, block, payload, id);
         }
     }
@@ -242,8 +226,8 @@ void streamer_begin(Streamer *streamer, const StreamSetup *setup, const Exposure
 bool streamer_continue(Streamer *streamer, MonoTime until)
 {
     if (streamer->sending != NULL) {
-        int64_t bits = mul_div(until.ns - streamer->begun.ns, streamer->options->wire_mbps, 1000);
-        int64_t n_packets = bits / 8 / (streamer->sending->setup.packet_size + ETHERNET_BYTES);
+        int64_t n_packets = (until.ns - streamer->begun.ns) /
+                            packet_interval_ns(streamer->options, &streamer->sending->setup);
         send_up_to(streamer, (uint32_t)CLAMP(n_packets, 0, UINT32_MAX));
     }
     return streamer->sending != NULL;
@@ -264,7 +248,7 @@ void streamer_resend(Streamer *streamer, const StreamSetup *setup, GvcpResend re
     streamer->batch.destination = ipv4_endpoint(setup->destination, setup->port);
     for (int i = 0; i < MIN(streamer->counts.frames, N_KEPT_BLOCKS); i++) {
         Block *block = &streamer->kept[i];
-        if (block->id == request.block_id) {
+        if (block->id != 0 && block->id == request.block_id) {
             Payload payload;
             gather(streamer, block, &payload);
             block->n_resends++;
@@ -278,6 +262,15 @@ void streamer_resend(Streamer *streamer, const StreamSetup *setup, GvcpResend re
         }
     }
     say_unavailable(streamer, request);
+}
+
+void streamer_restart(Streamer *streamer)
+{
+    streamer->sending = NULL;
+    streamer->next_block_id = 1;
+    for (int i = 0; i < N_KEPT_BLOCKS; i++) {
+        streamer->kept[i].id = 0;
+    }
 }
 
 StreamCounts streamer_counts(const Streamer *streamer)

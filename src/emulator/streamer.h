@@ -25,4 +25,6 @@ void streamer_begin(Streamer *streamer, const StreamSetup *setup, const Exposure
 /* Sends what the wire carries by that time. False once the frame is all sent. */
 bool streamer_continue(Streamer *streamer, MonoTime until);
 void streamer_resend(Streamer *streamer, const StreamSetup *setup, GvcpResend request);
+/* As after power-on: block IDs begin again, and no frame is kept. */
+void streamer_restart(Streamer *streamer);
 StreamCounts streamer_counts(const Streamer *streamer);
