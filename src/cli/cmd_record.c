@@ -20,6 +20,7 @@ typedef struct {
     char *backend;
     char *gpu_memory;
     gboolean debayer_all;
+    gboolean strict;
 } Arguments;
 
 static void arguments_clear(Arguments *arguments)
@@ -58,6 +59,7 @@ static bool parse_seconds(const char *text, int64_t *duration_ns, GError **error
 static bool read_arguments(const Arguments *arguments, RecordOptions *options, GError **error)
 {
     options->out_dir = arguments->out;
+    options->strict = arguments->strict;
     options->pipeline.debayer_all = arguments->debayer_all;
     if (arguments->out == NULL || arguments->out[0] == '\0') {
         return fail_usage(error, "say where the take goes: --out FOLDER");
@@ -94,11 +96,12 @@ static void show_progress(const RecordProgress *progress)
                                   ? g_strdup_printf("/%" G_GINT64_FORMAT, progress->n_sets_wanted)
                                   : g_strdup("");
     g_autofree char *size = g_format_size((guint64)counts->n_bytes);
+    g_autofree char *unwritten = g_format_size((guint64)progress->n_bytes_unwritten);
     cli_progress("%s %.1f s: %" G_GINT64_FORMAT "%s triggered, %" G_GINT64_FORMAT
-                 " complete, %" G_GINT64_FORMAT " not, %s received",
+                 " complete, %" G_GINT64_FORMAT " not, %s, %s to write",
                  progress->stopping ? "finishing" : "recording", ns_to_s(progress->elapsed_ns),
                  counts->n_triggers, wanted, counts->n_complete_sets,
-                 counts->n_closed_sets - counts->n_complete_sets, size);
+                 counts->n_closed_sets - counts->n_complete_sets, size, unwritten);
 }
 
 /* One Ctrl-C ends the take, if it is still running; the next one skips the pictures. */
@@ -185,6 +188,8 @@ static ExitStatus run_record(int argc, char **argv, GError **error)
         {"sets", 0, 0, G_OPTION_ARG_STRING, &arguments.sets, "Stop after this many sets", "N"},
         {"seconds", 0, 0, G_OPTION_ARG_STRING, &arguments.seconds,
          "Stop after this long; with neither, Ctrl-C stops", "S"},
+        {"strict", 0, 0, G_OPTION_ARG_NONE, &arguments.strict,
+         "Stop at the first set that is not complete", NULL},
         {"store", 0, 0, G_OPTION_ARG_STRING, &arguments.store,
          "raw (the default), rgb (debayered) or none (the index only)", "MODE"},
         {"png-every", 0, 0, G_OPTION_ARG_STRING, &arguments.png_every,

@@ -10,6 +10,8 @@
 #define NO_TIMESTAMP UINT64_MAX
 /* Aravis keeps one request budget for a whole frame; its default gives small frames none. */
 #define RESEND_RATIO 1.0
+/* How many frames' worth of unused resends a stream may save up for a burst of loss. */
+enum { RESEND_SAVINGS_FRAMES = 16 };
 
 struct AravisStream {
     const ReceiverConfig *receiver;
@@ -18,6 +20,8 @@ struct AravisStream {
     int fd; /* Aravis's socket */
     Fd guard;
     size_t socket_buffer_bytes;
+    int64_t n_resends_asked;
+    int64_t resend_allowance;
 
     ArvBuffer **buffers; /* one for each slot; its user data is the Frame */
     bool *lent;          /* which of them Aravis has */
@@ -145,6 +149,26 @@ static void on_new_buffer(ArvStream *source, void *data)
     feed(stream);
 }
 
+/* Aravis asks again for as long as a frame has gaps, which on a congested link makes more gaps. So
+ * each frame earns half its packets in resends, and they pause while that is overspent. */
+static void cap_resends(AravisStream *stream)
+{
+    const CameraFacts *facts = &stream->config->facts;
+    int64_t frame_packets = (int64_t)(facts->payload_bytes / (size_t)facts->packet_size) + 3;
+    int64_t n_asked =
+        (int64_t)arv_stream_get_info_uint64_by_name(stream->stream, "n_resend_requests");
+    bool was_allowed = stream->resend_allowance >= stream->n_resends_asked;
+    stream->n_resends_asked = n_asked;
+    stream->resend_allowance = MIN(stream->resend_allowance + frame_packets / 2,
+                                   n_asked + RESEND_SAVINGS_FRAMES * frame_packets);
+    bool allowed = stream->resend_allowance >= n_asked;
+    if (facts->resends && allowed != was_allowed) {
+        g_object_set(
+            stream->stream, "packet-resend",
+            allowed ? ARV_GV_STREAM_PACKET_RESEND_ALWAYS : ARV_GV_STREAM_PACKET_RESEND_NEVER, NULL);
+    }
+}
+
 static void on_stream_event(void *data, ArvStreamCallbackType type, ArvBuffer *buffer G_GNUC_UNUSED)
 {
     AravisStream *stream = data;
@@ -152,6 +176,7 @@ static void on_stream_event(void *data, ArvStreamCallbackType type, ArvBuffer *b
         placement_enter(stream->config->placement);
     } else if (type == ARV_STREAM_CALLBACK_TYPE_START_BUFFER) {
         feed(stream);
+        cap_resends(stream);
     }
 }
 
@@ -220,6 +245,7 @@ AravisStream *aravis_stream_new(const ReceiverConfig *receiver, const StreamConf
     AravisStream *stream = g_new0(AravisStream, 1);
     stream->receiver = receiver;
     stream->config = config;
+    stream->resend_allowance = INT64_MAX / 2;
     stream->guard = -1;
     int n_slots = frame_pool_n_slots(config->pool);
     stream->buffers = g_new0(ArvBuffer *, n_slots);

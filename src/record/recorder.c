@@ -14,7 +14,6 @@ enum { MOST_SETS_PER_SEGMENT = 20000, MOST_FRAMES_IN_OPEN_SEGMENTS = 400000 };
 /* With no disk to wait for, frames wait only for resends, the aligner and the debayer. */
 #define UNSTORED_WAIT_NS (500 * NS_PER_MS)
 /* A disk that keeps up has the last frame by then. */
-#define BACKLOG_NEWS_NS NS_PER_S
 
 typedef struct {
     const RecordOptions *options;
@@ -26,7 +25,6 @@ typedef struct {
     RecordProgress progress;
     MonoTime begun;
     atomic_llong bytes_pushed;
-    bool backlog_told;
     GError *failure;
 } Recording;
 
@@ -94,25 +92,17 @@ static void on_stored(const Frame *frame, FrameLocation location, void *data)
     }
 }
 
+static bool breaks_strictness(const Recording *recording)
+{
+    const LedgerCounts *counts = &recording->progress.counts;
+    return recording->options->strict && counts->n_complete_sets < counts->n_closed_sets;
+}
+
 static bool has_failed(Recording *recording)
 {
     return recording->failure != NULL ||
            !pipeline_check(recording->pipeline, &recording->failure) ||
            !take_writer_check(recording->writer, &recording->failure);
-}
-
-static void tell_of_backlog(Recording *recording)
-{
-    const RecordProgress *progress = &recording->progress;
-    bool all_triggered =
-        progress->stopping ||
-        (progress->n_sets_wanted > 0 && progress->counts.n_triggers == progress->n_sets_wanted);
-    if (!recording->backlog_told && all_triggered && progress->n_bytes_unwritten > 0 &&
-        mono_now().ns - progress->counts.last_due.ns > BACKLOG_NEWS_NS) {
-        recording->backlog_told = true;
-        g_autofree char *size = g_format_size((guint64)progress->n_bytes_unwritten);
-        g_message("the last trigger has passed; wait for the %s left to write", size);
-    }
 }
 
 static bool on_tick(const LedgerCounts *counts, void *data)
@@ -125,10 +115,10 @@ static bool on_tick(const LedgerCounts *counts, void *data)
     /* Only a sender's pulses cannot be counted beforehand. */
     bool time_is_up = progress->n_sets_wanted == 0 && options->duration_ns > 0 &&
                       progress->elapsed_ns >= options->duration_ns;
-    progress->stopping = options->stop_wanted() || time_is_up || has_failed(recording);
+    progress->stopping = options->stop_wanted() || time_is_up || breaks_strictness(recording) ||
+                         has_failed(recording);
     int64_t bytes_done = take_writer_bytes_done(recording->writer);
     progress->n_bytes_unwritten = MAX(recording->bytes_pushed - bytes_done, 0);
-    tell_of_backlog(recording);
     options->on_progress(progress);
     return !progress->stopping;
 }
@@ -153,6 +143,7 @@ static JsonObject *describe_outcome(const Recording *recording)
     JsonObject *outcome = json_object_new();
     json_object_set_string_member(outcome, "ended_by",
                                   recording->failure != NULL          ? "error"
+                                  : breaks_strictness(recording)      ? "strict"
                                   : recording->options->stop_wanted() ? "signal"
                                                                       : "limit");
     if (recording->failure != NULL) {

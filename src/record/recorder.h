@@ -16,6 +16,7 @@ typedef struct {
     const char *out_dir;
     int64_t n_sets;      /* 0: no limit */
     int64_t duration_ns; /* 0: no limit */
+    bool strict;         /* stop at the first set that is not complete */
     ReceiverKind receiver;
     PipelineOptions pipeline;
     int64_t png_every; /* 0: none */

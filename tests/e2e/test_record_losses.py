@@ -18,7 +18,6 @@ from recording import (
 )
 from rigs import loopback_rig
 
-
 RECEIVERS = ["aravis", "direct"]
 both_receivers = pytest.mark.parametrize("receiver", RECEIVERS)
 
