@@ -121,7 +121,8 @@ def test_memory_holds_a_burst_as_far_as_it_was_said_to(rigrec, tmp_path, memory_
     flag = disks.stall(rigrec, "pwrite")
     process = start_recording(rigrec, rig, "--sets", 45)
     forecast = wait_for_line(process.stderr, "with a stalled disk")
-    wait_for_line(process.stderr, "left to write")
+    wait_for_line(process.stderr, "45/45 triggered")
+    assert " 0 bytes to write" not in wait_for_line(process.stderr, "to write")
     flag.unlink()
     rigrec.finish(process, status=0 if is_enough else 3)
 
