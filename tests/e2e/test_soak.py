@@ -48,14 +48,15 @@ def test_a_soak_grows_neither_memory_nor_open_files(rigrec, tmp_path, receiver):
         samples.append(sample(process.pid))
     rigrec.finish(process, status=3)
 
-    # The first fifth is left for everything to have happened once.
+    # The first fifth is left for everything to have happened once. Files and threads come and go
+    # with segments and outages; a leak raises their floor.
     fifth = len(samples) // 5
     early, late = (
-        [sorted(values)[fifth // 2] for values in zip(*part, strict=True)]
+        [min(values) for values in zip(*part, strict=True)]
         for part in (samples[fifth : 2 * fifth], samples[-fifth:])
     )
     result = rigrec.json("verify", "take", "--deep", status=3)
-    print(f"{receiver}: median (kB, files, threads) early {early}, late {late}; {result['frames']}")
+    print(f"{receiver}: least (kB, files, threads) early {early}, late {late}; {result['frames']}")
     assert late[0] < early[0] + 2000
     assert late[1] <= early[1] + 2 and late[2] <= early[2] + 1
     assert sum(result["frames"].values()) == 20 * 10 * SECONDS
