@@ -88,6 +88,7 @@ static AlignerConfig aligner_config(const Capture *capture)
                            .period_ns = period_ns,
                            .tolerance_ns = session->rig->trigger.tolerance_ns,
                            .rival_wait_ns = RIVAL_WAIT_NS,
+                           .resend_wait_ns = session->rig->resend_wait_ms * NS_PER_MS,
                            .frame_wait_ns = (int64_t)(exposure_us * 1e3) + period_ns +
                                             session->rig->resend_wait_ms * NS_PER_MS +
                                             FRAME_SLACK_NS};

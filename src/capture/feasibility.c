@@ -4,7 +4,7 @@
 #include "sync/schedule.h"
 
 /* One being filled, one ready for the next frame, one with the aligner, one being written. */
-enum { WORKING_SLOTS = 4, MOST_SLOTS = 1 << 20 };
+enum { WORKING_SLOTS = 4, SPARE_FOR_STRAYS = 32, MOST_SLOTS = 1 << 20 };
 
 #define BYTES_PER_MB 1000000
 /* What the recorder needs beside its pools. */
@@ -152,7 +152,10 @@ bool feasible_pools(const Rig *rig, const StreamConfig *streams, int64_t most_se
         set_bytes += frame_slot_bytes(streams[camera].facts.payload_bytes);
     }
     g_assert(set_bytes > 0);
-    int64_t most_slots = (most_sets > 0 ? MIN(most_sets, MOST_SLOTS) : MOST_SLOTS) + WORKING_SLOTS;
+    /* Strays take slots too. */
+    int64_t most_frames = most_sets + MIN(most_sets, SPARE_FOR_STRAYS);
+    int64_t most_slots =
+        (most_sets > 0 ? MIN(most_frames, MOST_SLOTS) : MOST_SLOTS) + WORKING_SLOTS;
     if (rig->memory_mb.given) {
         int64_t budgeted = 0;
         bool fits = slots_in_budget(rig, set_bytes, available_bytes, &budgeted, error);

@@ -1,24 +1,12 @@
 #include "sync/aligner.h"
 
 #include "gige/gvsp.h"
+#include "sync/evidence.h"
 
 #include <stdlib.h>
 
 /* How far this host's idea of PTP time may be off. */
 #define HOST_TIME_SLACK_NS (20 * NS_PER_MS)
-
-typedef enum { FRAME_AWAITED, FRAME_STORING, FRAME_SETTLED } Stage;
-
-typedef struct {
-    Stage stage;
-    bool acknowledged;
-    bool leader_lost;
-    bool trigger_ignored;
-    bool camera_absent;
-    Cause command_fault;
-    Cause clock_fault;
-    uint64_t block_id; /* of the frame that got the set */
-} Evidence;
 
 typedef struct {
     PtpTime scheduled;
@@ -227,14 +215,20 @@ static bool has_nearer_rival(const Aligner *aligner, const GArray *held, int64_t
 static bool may_still_lose(const Aligner *aligner, const GArray *held, int64_t set, MonoTime now)
 {
     const HeldFrame *first = &g_array_index(held, HeldFrame, 0);
-    /* Frames come in order but for resends, so one for a later set means that all rivals are here.
-     */
-    if (set == SET_OUTSIDE ||
-        (set >= 0 && find_set(aligner, &g_array_index(held, HeldFrame, held->len - 1)) > set)) {
+    if (set == SET_OUTSIDE) {
         return false;
     }
-    int64_t early_ns = set >= 0 ? MAX(0, -lateness_ns(aligner, &first->arrival, set)) : 0;
-    return now.ns < first->arrived.ns + 2 * early_ns + aligner->config.rival_wait_ns;
+    int64_t late_ns = set >= 0 ? lateness_ns(aligner, &first->arrival, set) : 0;
+    int64_t wait_ns = aligner->config.rival_wait_ns + 2 * MAX(0, -late_ns);
+    if (llabs(late_ns) > aligner->config.tolerance_ns &&
+        set_at(aligner, set)->evidence[first->arrival.camera].stage == FRAME_AWAITED) {
+        /* The right frame may be waiting for resends, and later ones overtake it. */
+        wait_ns += aligner->config.resend_wait_ns;
+    } else if (set >= 0 &&
+               find_set(aligner, &g_array_index(held, HeldFrame, held->len - 1)) > set) {
+        return false;
+    }
+    return now.ns < first->arrived.ns + wait_ns;
 }
 
 static int64_t blocks_between(uint64_t from, uint64_t to)
@@ -254,11 +248,6 @@ static void explain_gap(Aligner *aligner, const Arrival *arrival, int64_t set)
         track->last_set = set;
         track->last_block_id = arrival->block_id;
     }
-}
-
-static bool says_late(Cause cause)
-{
-    return cause == CAUSE_ACTION_LATE || cause == CAUSE_SENT_LATE;
 }
 
 static void claim_set(Aligner *aligner, Verdict *verdict)
@@ -390,8 +379,14 @@ void aligner_judge_clock(Aligner *aligner, int camera, MonoTime until, Cause fau
 {
     int64_t *next = &aligner->cameras[camera].n_judged;
     *next = MAX(*next, aligner->first_open);
-    for (; *next < aligner->n_sets && set_at(aligner, *next)->due.ns <= until.ns; ++*next) {
-        set_at(aligner, *next)->evidence[camera].clock_fault = fault;
+    /* Sets that are not yet due have their commands out, and a clock that is ahead obeys early. */
+    bool reaches_ahead = fault != CAUSE_NONE && fault != CAUSE_CLOCK_SILENT;
+    for (int64_t number = *next; number < aligner->n_sets; number++) {
+        bool covered = number == *next && set_at(aligner, number)->due.ns <= until.ns;
+        if (reaches_ahead || (covered && fault != CAUSE_NONE)) {
+            set_at(aligner, number)->evidence[camera].clock_fault = fault;
+        }
+        *next += covered;
     }
 }
 
@@ -429,41 +424,6 @@ static bool oldest_entry_is_final(const Aligner *aligner, int camera, MonoTime n
     return now.ns >= set->due.ns + aligner->config.frame_wait_ns;
 }
 
-static Cause cause_of_absence(const Evidence *evidence, bool ack_expected)
-{
-    if (evidence->camera_absent && !evidence->leader_lost) {
-        return CAUSE_CAMERA_LOST;
-    }
-    if (evidence->command_fault != CAUSE_NONE && !says_late(evidence->command_fault)) {
-        return evidence->command_fault;
-    }
-    if (evidence->clock_fault != CAUSE_NONE) {
-        return evidence->clock_fault;
-    }
-    if (evidence->leader_lost) {
-        return CAUSE_LEADER_LOST;
-    }
-    if (evidence->command_fault != CAUSE_NONE) {
-        return evidence->command_fault;
-    }
-    if (ack_expected && !evidence->acknowledged) {
-        return CAUSE_NO_ANSWER;
-    }
-    return evidence->trigger_ignored ? CAUSE_TRIGGER_IGNORED : CAUSE_NO_FRAME;
-}
-
-static void conclude(SetEntry *entry, const Evidence *evidence, bool ack_expected)
-{
-    if (evidence->stage == FRAME_AWAITED) {
-        entry->cause = cause_of_absence(evidence, ack_expected);
-    } else if (status_is_whole(entry->status) && evidence->clock_fault != CAUSE_NONE) {
-        entry->status = STATUS_MISTIMED;
-        entry->cause = evidence->clock_fault;
-    } else if (entry->cause == CAUSE_LATE && says_late(evidence->command_fault)) {
-        entry->cause = evidence->command_fault;
-    }
-}
-
 bool aligner_poll(Aligner *aligner, MonoTime now, FrameSet *set)
 {
     if (aligner_n_open(aligner) == 0) {
@@ -477,8 +437,8 @@ bool aligner_poll(Aligner *aligner, MonoTime now, FrameSet *set)
     }
     OpenSet *oldest = set_at(aligner, aligner->first_open);
     for (int camera = 0; camera < n_cameras; camera++) {
-        conclude(&oldest->entries[camera], &oldest->evidence[camera],
-                 oldest->acks_expected && aligner->cameras[camera].sends_acks);
+        evidence_conclude(&oldest->entries[camera], &oldest->evidence[camera],
+                          oldest->acks_expected && aligner->cameras[camera].sends_acks);
     }
     *set = (FrameSet){.number = aligner->first_open++,
                       .scheduled = oldest->scheduled,

@@ -34,6 +34,8 @@ typedef struct {
     /* Called once for each arrival. A whole frame that got a set needs aligner_stored later. */
     void (*on_verdict)(const Verdict *verdict, void *data);
     void *data;
+    int64_t
+        resend_wait_ns; /* how much longer a frame that is off its time waits for a nearer one */
 } AlignerConfig;
 
 typedef struct Aligner Aligner;

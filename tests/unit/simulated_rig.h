@@ -120,11 +120,6 @@ static inline void plan_spell(World *world)
     spell->until_ns = spell->from_ns + between(world, 2 * LOOK_NS, 8 * LOOK_NS);
     spell->step_ns = spell->ailment == STEPPED ? steps_ns[between(world, 0, 4)] : 0;
     spell->step_ns *= one_in(world, 2) ? 1 : -1;
-    /* A known gap: a clock that is ahead fires its waiting commands early, and if it steps back
-     * within a lead before a look, their sets are judged by that look and pass as ok. */
-    if (spell->step_ns > 0 && spell->until_ns % LOOK_NS > LOOK_NS - 2 * LEAD_NS) {
-        spell->until_ns += 2 * LEAD_NS;
-    }
     spell->drift_ppm =
         spell->ailment == UNLOCKED || spell->ailment == DRIFTING ? either_way(world, 20, 200) : 0;
     world->n_spells[spell->ailment]++;

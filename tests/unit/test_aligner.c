@@ -34,9 +34,9 @@ static void add_trigger(Bench *bench, int64_t at_ns)
 static void set_up(Bench *bench, const void *n_sets)
 {
     bench->verdicts = g_array_new(FALSE, FALSE, sizeof(Verdict));
-    bench->aligner =
-        aligner_new(&(AlignerConfig){N_CAMERAS, offsets_ns, PERIOD_NS, 100 * NS_PER_US,
-                                     100 * NS_PER_MS, FRAME_WAIT_NS, on_verdict, bench});
+    bench->aligner = aligner_new(&(AlignerConfig){N_CAMERAS, offsets_ns, PERIOD_NS, 100 * NS_PER_US,
+                                                  100 * NS_PER_MS, FRAME_WAIT_NS, on_verdict, bench,
+                                                  200 * NS_PER_MS});
     for (int set = 0; set < GPOINTER_TO_INT(n_sets); set++) {
         add_trigger(bench, set * PERIOD_NS);
     }
@@ -124,6 +124,16 @@ CASE(test_the_nearer_of_two_wins_in_either_order)
     for (guint i = 0; i < G_N_ELEMENTS(expected); i++) {
         g_assert_cmpint(set_of_verdict(bench, i), ==, expected[i]);
     }
+}
+
+CASE(test_an_extra_frame_waits_for_the_right_one_to_be_mended)
+{
+    expose(bench, 0, 0, 20000);
+    expose(bench, 0, 1, 0);
+    aligner_advance(bench->aligner, (MonoTime){250 * NS_PER_MS});
+    Arrival mended = {.has_timestamp = true, .timestamp = {EPOCH_NS}};
+    aligner_add(bench->aligner, &mended, (MonoTime){250 * NS_PER_MS});
+    assert_outcome(bench, 0, "ok ok");
 }
 
 CASE(test_a_stamp_from_the_future_displaces_nothing)
@@ -240,6 +250,7 @@ int main(int argc, char **argv)
     add_case("/aligner/tolerance", 4, test_tolerance_applies_after_the_offset);
     add_case("/aligner/tenth", 4, test_a_set_begins_a_tenth_of_a_period_early);
     add_case("/aligner/nearer", 4, test_the_nearer_of_two_wins_in_either_order);
+    add_case("/aligner/mended", 2, test_an_extra_frame_waits_for_the_right_one_to_be_mended);
     add_case("/aligner/future", 4, test_a_stamp_from_the_future_displaces_nothing);
     add_case("/aligner/block-ids", 4, test_block_ids_tell_an_ignored_trigger_from_a_lost_frame);
     add_case("/aligner/acks", 4, test_acknowledgements_only_supply_causes);

@@ -66,7 +66,7 @@ static void on_verdict(const Verdict *verdict, void *data)
     Simulation *sim = data;
     g_assert_true(g_hash_table_remove(sim->unjudged, verdict->arrival.token));
     g_autofree Shot *shot = verdict->arrival.token;
-    g_assert_cmpint(sim->world->now_ns - shot->arrives_ns, <=, 3 * RIVAL_WAIT_NS);
+    g_assert_cmpint(sim->world->now_ns - shot->arrives_ns, <=, 4 * RIVAL_WAIT_NS);
     int64_t set = set_of_stamp(shot->stamp_ns);
     if (verdict->set >= 0) {
         g_assert_true(shot->has_leader);
@@ -325,6 +325,7 @@ static void test_every_set_and_camera_is_accounted_for_once(void)
                                                 .period_ns = rate_period_ns(rate),
                                                 .tolerance_ns = TOLERANCE_NS,
                                                 .rival_wait_ns = RIVAL_WAIT_NS,
+                                                .resend_wait_ns = RIVAL_WAIT_NS,
                                                 .frame_wait_ns = FRAME_WAIT_NS,
                                                 .on_verdict = on_verdict,
                                                 .data = sim});
