@@ -239,6 +239,18 @@ CASE(test_frames_beyond_the_take_stand_in_for_nothing)
     g_assert_cmpint(set_of_verdict(bench, 1), ==, SET_OUTSIDE);
 }
 
+CASE(test_frames_that_waited_for_resends_keep_their_sets)
+{
+    static const int order[] = {0, 3, 4, 2};
+    for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
+        bench->block_ids[0] = (uint64_t)order[i];
+        expose(bench, 0, order[i], 0);
+    }
+    Arrival leaderless = {.loss = CAUSE_PACKETS_LOST, .block_id = 2};
+    aligner_add(bench->aligner, &leaderless, (MonoTime){8 * PERIOD_NS});
+    assert_outcome(bench, 0, "ok missing/leader_lost ok ok ok missing/no_frame");
+}
+
 static void add_case(const char *path, int n_sets, void (*test)(Bench *, const void *))
 {
     g_test_add(path, Bench, GINT_TO_POINTER(n_sets), set_up, test, tear_down);
@@ -253,6 +265,7 @@ int main(int argc, char **argv)
     add_case("/aligner/mended", 2, test_an_extra_frame_waits_for_the_right_one_to_be_mended);
     add_case("/aligner/future", 4, test_a_stamp_from_the_future_displaces_nothing);
     add_case("/aligner/block-ids", 4, test_block_ids_tell_an_ignored_trigger_from_a_lost_frame);
+    add_case("/aligner/overtaken", 6, test_frames_that_waited_for_resends_keep_their_sets);
     add_case("/aligner/acks", 4, test_acknowledgements_only_supply_causes);
     add_case("/aligner/causes", 4, test_each_loss_keeps_its_cause);
     add_case("/aligner/deadline", 1, test_a_silent_camera_closes_the_set_at_its_deadline);
