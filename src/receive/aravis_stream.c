@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/interface.h"
+#include "receive/receiving_thread.h"
 #include "receive/stream_guard.h"
 
 #include <string.h>
@@ -173,7 +174,7 @@ static void on_stream_event(void *data, ArvStreamCallbackType type, ArvBuffer *b
 {
     AravisStream *stream = data;
     if (type == ARV_STREAM_CALLBACK_TYPE_INIT) {
-        placement_enter(stream->config->placement);
+        receiving_thread_enter(stream->config->placement);
     } else if (type == ARV_STREAM_CALLBACK_TYPE_START_BUFFER) {
         feed(stream);
         cap_resends(stream);

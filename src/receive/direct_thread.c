@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "receive/receiving_thread.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -28,7 +29,7 @@ static void *serve(void *data)
 {
     DirectThread *thread = data;
     pthread_setname_np(pthread_self(), "receive");
-    placement_enter(thread->placement);
+    receiving_thread_enter(thread->placement);
     g_autoptr(Intake) intake = intake_new();
     guint n_streams = thread->streams->len;
     g_autofree struct epoll_event *ready = g_new(struct epoll_event, n_streams);
