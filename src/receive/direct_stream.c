@@ -9,6 +9,8 @@
 
 enum {
     TURN_BYTES = 1 << 20,
+    BEHIND_SLOWDOWN = 4,
+    MIN_STEPS_PER_WAIT = 8,
     GRO_TRIAL_PACKETS = 2048,
     MIN_PACKET_SIZE = GVSP_IP_UDP_BYTES + GVSP_MAX_HEADER_BYTES + GVSP_MAX_LEADER_BYTES,
 };
@@ -22,7 +24,10 @@ struct DirectStream {
     bool pointed_here;
     IntakeSource source;
     uint16_t request_id;
-    MonoTime behind_since; /* 0 if the last turn emptied the socket */
+    bool behind; /* the last turn left packets in the socket */
+    bool waiting;
+    MonoTime last_advance;
+    MonoTime own_time; /* the reassembler's */
 
     uint64_t trial_first_packet;
     uint64_t n_trial_messages;
@@ -112,6 +117,7 @@ DirectStream *direct_stream_new(const ReceiverConfig *receiver, const StreamConf
     DirectStream *stream = g_new0(DirectStream, 1);
     stream->receiver = receiver;
     stream->config = config;
+    stream->own_time = mono_now();
     pthread_mutex_init(&stream->lock, NULL);
     ReassemblerConfig reassembly = {.camera = config->index,
                                     .shape = facts->shape,
@@ -175,7 +181,7 @@ static void judge_gro(DirectStream *stream, uint64_t n_packets, bool emptied)
     stream->n_trial_messages = 0;
 }
 
-static bool read_turn(DirectStream *stream, Intake *intake, MonoTime now)
+static bool read_turn(DirectStream *stream, Intake *intake)
 {
     for (size_t bytes = 0; bytes < TURN_BYTES;) {
         int n_wanted = 0;
@@ -188,7 +194,7 @@ static bool read_turn(DirectStream *stream, Intake *intake, MonoTime now)
             bytes += MAX(messages[i].msg_len, (size_t)stream->source.packet_size);
         }
         stream->n_trial_messages += (uint64_t)n_messages;
-        intake_digest(intake, n_messages, now);
+        intake_digest(intake, n_messages, stream->own_time);
         if (n_messages < n_wanted) {
             return true;
         }
@@ -198,11 +204,8 @@ static bool read_turn(DirectStream *stream, Intake *intake, MonoTime now)
 
 bool direct_stream_read(DirectStream *stream, Intake *intake)
 {
-    MonoTime now = mono_now();
-    bool emptied = read_turn(stream, intake, now);
-    if (emptied || stream->behind_since.ns == 0) {
-        stream->behind_since.ns = emptied ? 0 : now.ns;
-    }
+    bool emptied = read_turn(stream, intake);
+    stream->behind = !emptied;
     PacketCounts counts = reassembler_counts(stream->source.reassembler);
     if (stream->source.merged && stream->config->link->gro == GRO_AUTO) {
         judge_gro(stream, counts.n_packets + counts.n_rejected_packets, emptied);
@@ -216,14 +219,18 @@ bool direct_stream_read(DirectStream *stream, Intake *intake)
     return emptied;
 }
 
-bool direct_stream_advance(DirectStream *stream, MonoTime looked)
+/* What seems lost may be waiting in the socket. So the reassembler's time skips a stall of this
+ * thread, and runs slowly while it is behind; slowly, or damaged frames would keep their slots. */
+bool direct_stream_advance(DirectStream *stream, MonoTime now)
 {
-    /* What seems lost may be waiting in the socket. But one that is never empty must not keep
-     * damaged frames in their slots for ever. */
-    if (stream->behind_since.ns == 0 ||
-        looked.ns - stream->behind_since.ns >= stream->receiver->resend_wait_ns / 2) {
-        reassembler_advance(stream->source.reassembler, looked);
-        stream->behind_since.ns = 0;
+    if (stream->waiting) {
+        int64_t step_ns = MIN(now.ns - stream->last_advance.ns,
+                              stream->receiver->resend_wait_ns / MIN_STEPS_PER_WAIT);
+        stream->own_time.ns += stream->behind ? step_ns / BEHIND_SLOWDOWN : step_ns;
     }
-    return reassembler_is_waiting(stream->source.reassembler);
+    stream->last_advance = now;
+    stream->behind = false;
+    reassembler_advance(stream->source.reassembler, stream->own_time);
+    stream->waiting = reassembler_is_waiting(stream->source.reassembler);
+    return stream->waiting;
 }

@@ -18,5 +18,5 @@ int direct_stream_socket(const DirectStream *stream);
 
 /* Reads for one turn. True if that emptied the socket. */
 bool direct_stream_read(DirectStream *stream, Intake *intake);
-/* `looked` is a time before the last look at the socket. True if it waits for more time to pass. */
-bool direct_stream_advance(DirectStream *stream, MonoTime looked);
+/* After each look at the socket. True if it waits for more time to pass. */
+bool direct_stream_advance(DirectStream *stream, MonoTime now);

@@ -35,19 +35,19 @@ static void *serve(void *data)
     g_autofree struct epoll_event *ready = g_new(struct epoll_event, n_streams);
     bool waiting = false;
     while (!thread->stopping) {
-        MonoTime looked = mono_now();
         int n_ready = epoll_wait(thread->epoll, ready, (int)n_streams,
                                  waiting ? WAITING_POLL_MS : IDLE_POLL_MS);
         bool emptied = true;
         for (int i = 0; i < n_ready; i++) {
             emptied &= direct_stream_read(ready[i].data.ptr, intake);
         }
+        MonoTime now = mono_now();
         waiting = false;
         for (guint i = 0; i < n_streams; i++) {
-            waiting |= direct_stream_advance(g_ptr_array_index(thread->streams, i), looked);
+            waiting |= direct_stream_advance(g_ptr_array_index(thread->streams, i), now);
         }
         if (n_ready > 0 && emptied) {
-            mono_sleep_until(mono_after(mono_now(), thread->nap_ns));
+            mono_sleep_until(mono_after(now, thread->nap_ns));
         }
     }
     return NULL;

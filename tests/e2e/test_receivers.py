@@ -18,7 +18,7 @@ both_receivers = pytest.mark.parametrize("receiver", ["aravis", "direct"])
 
 
 def streams(take):
-    return takes.read_manifest(take)["outcome"]["streams"]
+    return takes.read_journal(take)[-1]["streams"]
 
 
 def stream_port():
