@@ -9,6 +9,7 @@ import pytest
 import takes
 import truth
 import wire
+from program import TIMEOUT_S
 from recording import assert_true_frames, emulate_options, record, wait_for_line
 from rigs import loopback_rig
 
@@ -71,7 +72,7 @@ def test_junk_is_counted_and_harms_no_frame(rigrec, tmp_path, receiver):
 
 @both_receivers
 def test_a_real_cameras_packets_agree_with_tshark(rigrec, tmp_path, shared_data, receiver):
-    """The emulated camera answers control and stays dark; the capture is sent in its name."""
+    """The capture is sent in the name of a camera that no pulse triggers, and makes strays."""
     fields = ["udp.payload", "gvsp.timestamp", "gvsp.payloaddata"]
     command = ["tshark", "-r", shared_data / "captures" / "Basler-acA1300-chunk-data.pcapng"]
     command += ["--enable-heuristic", "gvsp_udp", "-Y", "gvsp", "-T", "fields"]
@@ -83,14 +84,15 @@ def test_a_real_cameras_packets_agree_with_tshark(rigrec, tmp_path, shared_data,
         for stamp, body in zip(filter(None, stamps), filter(None, bodies), strict=True)
     ]
 
-    rig = loopback_rig(tmp_path, 1, rig={"pixel_format": "Mono8", "width": 24, "height": 10})
-    options = emulate_options("ignore_every=1", "ticks=8ns", "chunks=only")
-    process, stream = start_recording(rigrec, rig, receiver, "--sets", 10, *options)
+    shape = {"pixel_format": "Mono8", "width": 24, "height": 10}
+    rig = loopback_rig(tmp_path, 1, rig=shape, trigger={"mode": "external"})
+    options = emulate_options("ticks=8ns", "chunks=only")
+    process, stream = start_recording(rigrec, rig, receiver, "--seconds", 1.5, *options)
     with wire.Socket(CAMERA) as camera:
         for packet in packets:
             camera.sendto(bytes.fromhex(packet), stream)
             time.sleep(0.01)
-    rigrec.finish(process, status=3)
+    process.communicate(timeout=TIMEOUT_S)
 
     strays = takes.read_strays(tmp_path / "take", "cam01")
     assert len(expected) == 9
