@@ -96,6 +96,7 @@ static void close_block(Reassembler *reassembler, Block *block, Cause loss)
                        .timestamp = ptp_from_ticks(block->ticks, config->tick_hz),
                        .block_id = block->id};
     if (loss == CAUSE_NONE) {
+        g_assert(block->frame != NULL);
         block->frame->info = (FrameInfo){.camera = config->camera,
                                          .shape = config->shape,
                                          .block_id = block->id,
