@@ -24,8 +24,8 @@ typedef struct {
     ExitStatus (*run)(int argc, char **argv, GError **error);
 } Command;
 
-extern const Command command_record, command_verify, command_export, command_debayer,
-    command_emulate, command_bench, command_calibrate, command_show;
+extern const Command command_record, command_verify, command_recover, command_export,
+    command_debayer, command_emulate, command_bench, command_calibrate, command_show;
 
 /* Reads the options, --json and --help. The operands are then argv[1] to argv[n_operands]. */
 bool cli_parse(const Command *command, const GOptionEntry *options, int argc, char **argv,

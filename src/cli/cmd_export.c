@@ -84,12 +84,16 @@ static ExitStatus report(const Format *format, const ExportRequest *request, Exp
                result.n_written == 1 ? "" : "s", request->out_path);
     }
     if (result.n_damaged > 0) {
-        g_warning("the take is damaged; 'rigrec verify --deep' names each bad frame");
+        g_warning("the take is damaged; 'rigrec verify --deep' names each bad frame, and 'rigrec "
+                  "recover' mends the rest");
         return EXIT_INCOMPLETE;
     }
     if (!take_summary_is_good(summary)) {
         g_autofree char *verdict = summary_verdict(summary);
-        g_warning("%s; 'rigrec verify' says more", verdict);
+        g_warning("%s; %s", verdict,
+                  take_summary_needs_recovery(summary)
+                      ? "run 'rigrec recover' on the take, and export it again"
+                      : "'rigrec verify' says more");
     }
     return summary_exit_status(summary);
 }

@@ -6,8 +6,8 @@
 #include <stdio.h>
 
 static const Command *const commands[] = {&command_record,  &command_calibrate, &command_show,
-                                          &command_verify,  &command_export,    &command_debayer,
-                                          &command_emulate, &command_bench};
+                                          &command_verify,  &command_recover,   &command_export,
+                                          &command_debayer, &command_emulate,   &command_bench};
 
 static void print_help(FILE *out)
 {

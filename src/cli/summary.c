@@ -162,18 +162,33 @@ static void print_damage(const TakeSummary *summary)
     }
 }
 
+static void print_ending(const TakeSummary *summary)
+{
+    if (summary->in_use) {
+        puts("The take is still being recorded or recovered.");
+    } else if (!summary->finished) {
+        puts("The take was never finished: its recorder was killed, or the power failed.\n"
+             "  run 'rigrec recover' on it, to get the last frames and make the segments valid");
+    } else if (g_strcmp0(summary->ended_by, "crash") == 0) {
+        puts("The take was recovered after a crash; the clocks of its last second are unchecked.");
+    } else if (g_strcmp0(summary->ended_by, "disk_full") == 0) {
+        puts("The recording was ended early because a disk was nearly full.");
+    }
+}
+
 void summary_print(const TakeSummary *summary)
 {
     g_autofree char *verdict = summary_verdict(summary);
     puts(verdict);
     print_figures(summary);
-    if (!summary->finished) {
-        puts("The take was never finished: its recorder was killed, or is still running.\n"
-             "  'rigrec export' reads what is indexed; other tools may refuse the last segments");
-    }
+    print_ending(summary);
     print_causes(summary);
     print_offsets(summary);
     print_damage(summary);
+    if (summary->finished && take_summary_needs_recovery(summary)) {
+        puts("If there is no copy to restore, 'rigrec recover' mends the take and keeps every "
+             "whole frame.");
+    }
 }
 
 static JsonArray *losses_to_json(const TakeSummary *summary)
@@ -207,7 +222,7 @@ static JsonArray *offsets_to_json(const TakeSummary *summary)
     return list;
 }
 
-static JsonArray *lines_to_json(const GPtrArray *lines)
+JsonArray *summary_lines_to_json(const GPtrArray *lines)
 {
     JsonArray *list = json_array_new();
     for (guint i = 0; i < lines->len; i++) {
@@ -235,11 +250,16 @@ JsonObject *summary_to_json(const TakeSummary *summary)
     json_object_set_object_member(result, "skew_ns", skew);
     json_object_set_int_member(result, "strays", summary->n_strays);
     json_object_set_boolean_member(result, "finished", summary->finished);
+    json_object_set_boolean_member(result, "needs_recovery", take_summary_needs_recovery(summary));
+    json_object_set_boolean_member(result, "recovered", summary->recovered);
+    if (summary->ended_by != NULL) {
+        json_object_set_string_member(result, "ended_by", summary->ended_by);
+    }
     json_object_set_int_member(result, "checked_frames", summary->n_checked_frames);
     json_object_set_array_member(result, "losses", losses_to_json(summary));
     json_object_set_array_member(result, "steady_offsets", offsets_to_json(summary));
-    json_object_set_array_member(result, "damage", lines_to_json(summary->problems));
-    json_object_set_array_member(result, "bad_frames", lines_to_json(summary->bad_frames));
+    json_object_set_array_member(result, "damage", summary_lines_to_json(summary->problems));
+    json_object_set_array_member(result, "bad_frames", summary_lines_to_json(summary->bad_frames));
     return result;
 }
 

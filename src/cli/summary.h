@@ -10,4 +10,5 @@ void summary_print(const TakeSummary *summary);
 char *summary_verdict(const TakeSummary *summary);
 /* The caller may add members, and passes it to cli_print_json. */
 JsonObject *summary_to_json(const TakeSummary *summary);
+JsonArray *summary_lines_to_json(const GPtrArray *lines);
 ExitStatus summary_exit_status(const TakeSummary *summary);

@@ -5,7 +5,8 @@
 #include <pthread.h>
 
 struct AppendFile {
-    DiskFile *disk;
+    char *path;
+    DiskFile *disk; /* or NULL */
     int64_t bytes;
     GString *staged;
 
@@ -13,22 +14,32 @@ struct AppendFile {
     GString *added;
 };
 
+AppendFile *append_file_resume(const char *dir, const char *name, int64_t bytes)
+{
+    AppendFile *file = g_new(AppendFile, 1);
+    *file = (AppendFile){.path = g_build_filename(dir, name, NULL),
+                         .bytes = bytes,
+                         .staged = g_string_new(NULL),
+                         .added = g_string_new(NULL)};
+    pthread_mutex_init(&file->lock, NULL);
+    return file;
+}
+
 AppendFile *append_file_create(const char *dir, const char *name, GError **error)
 {
-    g_autofree char *path = g_build_filename(dir, name, NULL);
-    DiskFile *disk = disk_create(path, error);
-    if (disk == NULL) {
+    AppendFile *file = append_file_resume(dir, name, 0);
+    file->disk = disk_create(file->path, error);
+    if (file->disk == NULL) {
+        append_file_free(file);
         return NULL;
     }
-    AppendFile *file = g_new(AppendFile, 1);
-    *file = (AppendFile){.disk = disk, .staged = g_string_new(NULL), .added = g_string_new(NULL)};
-    pthread_mutex_init(&file->lock, NULL);
     return file;
 }
 
 void append_file_free(AppendFile *file)
 {
-    disk_close(file->disk);
+    g_clear_pointer(&file->disk, disk_close);
+    g_free(file->path);
     g_string_free(file->staged, TRUE);
     g_string_free(file->added, TRUE);
     pthread_mutex_destroy(&file->lock);
@@ -37,7 +48,7 @@ void append_file_free(AppendFile *file)
 
 void append_file_remove(AppendFile *file)
 {
-    (void)unlink(file->disk->path);
+    (void)unlink(file->path);
 }
 
 void append_file_add(AppendFile *file, const void *data, size_t bytes)
@@ -60,7 +71,9 @@ bool append_file_flush(AppendFile *file, GError **error)
     if (file->staged->len == 0) {
         return true;
     }
-    if (!disk_write(file->disk, file->staged->str, file->staged->len, file->bytes, error) ||
+    file->disk = file->disk != NULL ? file->disk : disk_update(file->path, error);
+    if (file->disk == NULL ||
+        !disk_write(file->disk, file->staged->str, file->staged->len, file->bytes, error) ||
         !disk_sync(file->disk, error)) {
         return false;
     }

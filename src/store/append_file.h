@@ -10,6 +10,8 @@ typedef struct AppendFile AppendFile;
 
 /* Fails if anything is at the path. */
 AppendFile *append_file_create(const char *dir, const char *name, GError **error);
+/* Goes on after the first `bytes` of a file, which is not opened until there is a need. */
+AppendFile *append_file_resume(const char *dir, const char *name, int64_t bytes);
 void append_file_free(AppendFile *file);
 /* Takes the file's name away again. */
 void append_file_remove(AppendFile *file);

@@ -52,6 +52,11 @@ DiskFile *disk_open(const char *path, GError **error)
     return open_file(path, O_RDONLY | O_NONBLOCK, "open", error);
 }
 
+DiskFile *disk_update(const char *path, GError **error)
+{
+    return open_file(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK, "write", error);
+}
+
 void disk_close(DiskFile *file)
 {
     fd_close(&file->fd);

@@ -20,6 +20,8 @@ DiskFile *disk_create(const char *path, GError **error);
 DiskFile *disk_create_nameless(const char *folder, GError **error);
 /* For reading. */
 DiskFile *disk_open(const char *path, GError **error);
+/* For reading and writing; created if it is missing. Follows no link out of the take. */
+DiskFile *disk_update(const char *path, GError **error);
 void disk_close(DiskFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DiskFile, disk_close)
 

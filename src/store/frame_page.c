@@ -23,6 +23,7 @@ enum {
     AT_HEIGHT = 80,
     AT_STORED_BYTES = 84,
     AT_PIXEL_CHECKSUM = 88,
+    AT_SCHEDULED = 96,
 };
 enum { CODEC_NONE = 0 };
 
@@ -52,6 +53,7 @@ void frame_page_encode(uint8_t *page, const FrameMetadata *metadata)
     store_le32(record + AT_HEIGHT, info->shape.height);
     store_le32(record + AT_STORED_BYTES, metadata->stored_bytes);
     store_le64(record + AT_PIXEL_CHECKSUM, metadata->pixel_checksum);
+    store_le64(record + AT_SCHEDULED, metadata->scheduled.ns);
     store_le64(record + AT_CHECKSUM, own_checksum(record));
 }
 
@@ -72,6 +74,7 @@ bool frame_page_decode(const uint8_t *page, FrameMetadata *metadata, GError **er
                  .set = (int64_t)load_le64(record + AT_SET),
                  .status = MIN(record[AT_STATUS], STATUS_MISSING),
                  .cause = MIN(load_le16(record + AT_CAUSE), N_CAUSES)},
+        .scheduled = {(int64_t)load_le64(record + AT_SCHEDULED)},
         .stored_bytes = load_le32(record + AT_STORED_BYTES),
         .pixel_checksum = load_le64(record + AT_PIXEL_CHECKSUM),
     };
@@ -82,4 +85,11 @@ bool frame_page_decode(const uint8_t *page, FrameMetadata *metadata, GError **er
         return fail(error, "the frame is in a format that only a newer rigrec reads");
     }
     return true;
+}
+
+bool frame_has_shape(const FrameMetadata *metadata, ImageShape shape)
+{
+    ImageShape own = metadata->info.shape;
+    return own.format == shape.format && own.width == shape.width && own.height == shape.height &&
+           metadata->stored_bytes == image_bytes(shape);
 }

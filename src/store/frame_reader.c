@@ -21,17 +21,15 @@ static bool check_identity(const FrameMetadata *found, const Manifest *manifest,
     if (found->info.camera != frame.camera || found->info.set != frame.set) {
         return fail(error, "the frame there is of another camera or set");
     }
-    ImageShape shape = manifest->cameras[frame.camera].shape;
-    if (found->info.shape.format != shape.format || found->info.shape.width != shape.width ||
-        found->info.shape.height != shape.height || found->stored_bytes != image_bytes(shape)) {
+    if (!frame_has_shape(found, manifest->cameras[frame.camera].shape)) {
         return fail(error, "the frame there has another size or format than %s says",
                     TAKE_MANIFEST_FILE);
     }
     return true;
 }
 
-static bool hash_pixels(DiskFile *file, int64_t offset, size_t bytes, uint8_t *pixels,
-                        uint64_t *checksum, GError **error)
+bool frame_hash_pixels(DiskFile *file, int64_t offset, size_t bytes, uint8_t *pixels,
+                       uint64_t *checksum, GError **error)
 {
     g_autofree uint8_t *piece = pixels == NULL ? g_malloc(MIN(bytes, PIECE_BYTES)) : NULL;
     g_autoptr(XXH3_state_t) hash = XXH3_createState();
@@ -63,7 +61,7 @@ static bool read_from(DiskFile *file, const Manifest *manifest, StoredFrame fram
         return false;
     }
     uint64_t checksum = 0;
-    if (!hash_pixels(file, offset, found.stored_bytes, pixels, &checksum, error)) {
+    if (!frame_hash_pixels(file, offset, found.stored_bytes, pixels, &checksum, error)) {
         return false;
     }
     return checksum == found.pixel_checksum ||

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "frame/status.h"
+#include "store/disk.h"
 #include "store/manifest.h"
 
 typedef struct {
@@ -15,3 +16,6 @@ typedef struct {
  * camera, set and file. */
 bool frame_read(const char *dir, const Manifest *manifest, StoredFrame frame, uint8_t *pixels,
                 GError **error);
+/* The checksum of what lies there, which is also read into `pixels` unless that is NULL. */
+bool frame_hash_pixels(DiskFile *file, int64_t offset, size_t bytes, uint8_t *pixels,
+                       uint64_t *checksum, GError **error);

@@ -95,11 +95,16 @@ static void decode_set(const uint8_t *record, FrameSet *set)
     }
 }
 
+bool index_header_is_intact(const uint8_t *header)
+{
+    return memcmp(header, magic, sizeof magic) == 0 && checksum_holds(header, INDEX_HEADER_BYTES);
+}
+
 static bool check_header(const uint8_t *header, const Manifest *manifest, const char *path,
                          GError **error)
 {
-    if (memcmp(header, magic, sizeof magic) != 0 || !checksum_holds(header, INDEX_HEADER_BYTES)) {
-        return fail(error, "the header of %s is damaged; restore the file from a copy", path);
+    if (!index_header_is_intact(header)) {
+        return fail(error, "the header of %s is damaged; 'rigrec recover' rebuilds it", path);
     }
     if (load_le32(header + HEADER_VERSION) > TAKE_FORMAT_VERSION) {
         return fail(error, "%s has a newer format; use a newer rigrec", path);
@@ -122,7 +127,7 @@ IndexReader *index_open(const char *dir, const Manifest *manifest, GError **erro
     g_autoptr(DiskFile) file = disk_open(path, error);
     uint8_t header[INDEX_HEADER_BYTES];
     if (file == NULL || !disk_read(file, header, sizeof header, 0, error)) {
-        g_prefix_error(error, "the take needs its index; restore it from a copy: ");
+        g_prefix_error(error, "the take needs its index, which 'rigrec recover' rebuilds: ");
         return NULL;
     }
     if (!check_header(header, manifest, path, error)) {

@@ -76,7 +76,13 @@ void journal_add_event(Journal *journal, const char *event, JsonObject *members)
     add(journal, object);
 }
 
-static void note_trigger(JsonObject *event, int64_t max_set, GArray *scheduled)
+int64_t journal_most_sets(int64_t journal_bytes)
+{
+    /* Every set has a line. */
+    return MIN(journal_bytes, INT32_MAX);
+}
+
+void journal_note_trigger(JsonObject *event, int64_t max_set, GArray *scheduled)
 {
     int64_t set = 0;
     PtpTime time = {0};
@@ -95,15 +101,14 @@ bool journal_scan(const char *dir, GArray *scheduled, int64_t *n_strays, GError 
     if (file == NULL) {
         return fail(error, "%s is missing or cannot be read", TAKE_JOURNAL_FILE);
     }
-    /* Every set has a line, so a greater number than this is damage. */
-    int64_t max_set = MIN(bytes, INT32_MAX);
+    int64_t max_set = journal_most_sets(bytes);
     char *line = NULL;
     size_t capacity = 0;
     for (ssize_t length = 0; (length = getline(&line, &capacity, file)) > 0;) {
         g_autoptr(JsonObject) event = members_parse(line, length);
         const char *kind = member_string(event, "event");
         if (g_strcmp0(kind, "trigger") == 0) {
-            note_trigger(event, max_set, scheduled);
+            journal_note_trigger(event, max_set, scheduled);
         } else if (g_strcmp0(kind, "stray") == 0) {
             ++*n_strays;
         }

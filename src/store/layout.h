@@ -6,11 +6,14 @@
 #include <stdint.h>
 
 #define TAKE_MANIFEST_FILE "take.json"
+#define TAKE_MANIFEST_DRAFT TAKE_MANIFEST_FILE ".new"
 #define TAKE_JOURNAL_FILE "journal.jsonl"
 #define TAKE_INDEX_FILE "index"
 
 /* Relative to the take: "cam01/000000.mcap" or "cam01/strays/000000.mcap". */
 char *layout_segment_file(const char *camera, bool strays, uint32_t number);
+/* The MCAP topic of a camera's frames, or of its strays. */
+char *layout_topic(const char *camera, bool strays);
 /* Whether the take's folder holds a file of this name. */
 bool layout_is_own_file(const char *name);
 /* Whether a camera of this name gets a folder of its own, inside the take. */

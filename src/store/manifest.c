@@ -20,6 +20,7 @@ Manifest *manifest_new(int n_cameras)
     for (int i = 0; i < TAKE_ID_BYTES; i += 4) {
         store_le32(manifest->id + i, g_random_int());
     }
+    g_strlcpy(manifest->software, "rigrec " RIGREC_VERSION, sizeof manifest->software);
     manifest->created_utc_ns = utc_now_ns();
     manifest->n_cameras = n_cameras;
     manifest->cameras = g_new0(TakeCamera, n_cameras);
@@ -87,7 +88,7 @@ bool manifest_write(const Manifest *manifest, JsonObject *finished, const char *
     json_object_set_string_member(root, "format", FORMAT_NAME);
     json_object_set_int_member(root, "version", TAKE_FORMAT_VERSION);
     json_object_set_string_member(root, "id", id->str);
-    json_object_set_string_member(root, "software", "rigrec " RIGREC_VERSION);
+    json_object_set_string_member(root, "software", manifest->software);
     json_object_set_int_member(root, "created_utc_ns", manifest->created_utc_ns);
     json_object_set_string_member(root, "store", store_mode_name(manifest->store));
     json_object_set_int_member(root, "sets_per_segment", manifest->sets_per_segment);
@@ -163,6 +164,10 @@ static bool read_members(JsonObject *root, JsonArray *cameras, Manifest *manifes
     manifest->timescale = ref_or_empty(member_object(root, "timescale"));
     manifest->created_utc_ns = 0;
     member_int(root, "created_utc_ns", 0, INT64_MAX, &manifest->created_utc_ns);
+    const char *software = member_string(root, "software");
+    if (software != NULL) {
+        g_strlcpy(manifest->software, software, sizeof manifest->software);
+    }
     if (!read_id(member_string(root, "id"), manifest->id)) {
         return damaged(error, "id");
     }
@@ -205,7 +210,12 @@ static Manifest *from_json(JsonObject *root, GError **error)
     }
     JsonArray *cameras = member_array(root, "cameras");
     guint n_cameras = cameras != NULL ? json_array_get_length(cameras) : 0;
-    if (n_cameras == 0 || n_cameras > MAX_CAMERAS) {
+    if (n_cameras > MAX_CAMERAS) {
+        error_set(error, RIGREC_ERROR_FAILED, "it has %u cameras, over the limit of %d", n_cameras,
+                  MAX_CAMERAS);
+        return NULL;
+    }
+    if (n_cameras == 0) {
         damaged(error, "cameras");
         return NULL;
     }
@@ -220,17 +230,24 @@ static JsonObject *load(const char *path, GError **error)
         g_prefix_error(error, "give the folder of a take: ");
         return NULL;
     }
-    /* What is beyond the limit is cut off, and the rest then fails to parse. */
     int64_t size = disk_size(path);
-    size_t length = (size_t)CLAMP(size, 0, MAX_FILE_BYTES);
+    if (size > MAX_FILE_BYTES) {
+        error_set(error, RIGREC_ERROR_FAILED,
+                  "%s is over the limit of %d MiB; restore it from a copy", path,
+                  MAX_FILE_BYTES >> 20);
+        return NULL;
+    }
+    size_t length = (size_t)MAX(size, 0);
     g_autofree char *text = g_malloc0(length + 1);
     if (!disk_read(file, text, length, 0, error)) {
         return NULL;
     }
     JsonObject *root = members_parse(text, length);
     if (root == NULL) {
-        error_set(error, RIGREC_ERROR_FAILED,
-                  "%s is damaged: it is not valid JSON; restore it from a copy", path);
+        error_set(
+            error, RIGREC_ERROR_FAILED,
+            "%s is damaged: it is not valid JSON, or nests too deeply; restore it from a copy",
+            path);
     }
     return root;
 }
@@ -250,4 +267,16 @@ Manifest *manifest_read(const char *dir, JsonObject **finished, GError **error)
     JsonObject *end = member_object(root, "finished");
     *finished = end != NULL ? json_object_ref(end) : NULL;
     return manifest;
+}
+
+bool manifest_amend(const char *dir, JsonObject *finished, GError **error)
+{
+    g_autofree char *path = g_build_filename(dir, TAKE_MANIFEST_FILE, NULL);
+    g_autoptr(JsonObject) root = load(path, error);
+    if (root == NULL) {
+        return false;
+    }
+    json_object_set_object_member(root, "finished", json_object_ref(finished));
+    g_autofree char *text = members_to_text(root, true);
+    return disk_replace(path, text, error);
 }

@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
     uint8_t id[TAKE_ID_BYTES];
+    char software[64]; /* that recorded it */
     StoreMode store;
     int64_t sets_per_segment;
     int n_cameras;
@@ -39,5 +40,7 @@ const char *store_mode_name(StoreMode mode);
 /* Replaces DIR/take.json, durably. `finished` is borrowed, and NULL while the take is recording. */
 bool manifest_write(const Manifest *manifest, JsonObject *finished, const char *dir,
                     GError **error);
+/* Replaces only `finished`, which is borrowed, in DIR/take.json. */
+bool manifest_amend(const char *dir, JsonObject *finished, GError **error);
 /* The caller unrefs `*finished`, which is NULL for a take that was never finished. */
 Manifest *manifest_read(const char *dir, JsonObject **finished, GError **error);

@@ -84,12 +84,12 @@ static void put_channel(GByteArray *out, const char *topic)
     end_record(out, record, 0);
 }
 
-void mcap_put_start(GByteArray *out, const char *topic)
+void mcap_put_start(GByteArray *out, const char *library, const char *topic)
 {
     g_byte_array_append(out, magic, sizeof magic);
     guint record = begin_record(out, OP_HEADER);
     put_string(out, "ros2");
-    put_string(out, "rigrec " RIGREC_VERSION);
+    put_string(out, library);
     end_record(out, record, 0);
     put_schema(out);
     put_channel(out, topic);

@@ -19,7 +19,7 @@ typedef struct {
 
 void mcap_put_record_header(GByteArray *out, uint8_t opcode, uint64_t content_bytes);
 /* Magic, Header, Schema and Channel. */
-void mcap_put_start(GByteArray *out, const char *topic);
+void mcap_put_start(GByteArray *out, const char *library, const char *topic);
 /* A Chunk with its one Message, up to where the pixels begin. They end all three. */
 void mcap_put_image_prefix(GByteArray *out, const char *camera, const FrameInfo *info);
 void mcap_put_message_index(GByteArray *out, PtpTime time);

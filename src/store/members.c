@@ -71,6 +71,12 @@ JsonArray *member_array(JsonObject *object, const char *name)
     return node != NULL ? json_node_get_array(node) : NULL;
 }
 
+bool member_is_true(JsonObject *object, const char *name)
+{
+    JsonNode *node = member_of_type(object, name, G_TYPE_BOOLEAN);
+    return node != NULL && json_node_get_boolean(node);
+}
+
 bool member_int(JsonObject *object, const char *name, int64_t min, int64_t max, int64_t *value)
 {
     JsonNode *node = member_of_type(object, name, G_TYPE_INT64);

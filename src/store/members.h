@@ -15,5 +15,6 @@ void members_merge(JsonObject *to, JsonObject *from);
 const char *member_string(JsonObject *object, const char *name);
 JsonObject *member_object(JsonObject *object, const char *name);
 JsonArray *member_array(JsonObject *object, const char *name);
+bool member_is_true(JsonObject *object, const char *name);
 /* False unless it is an integer from min to max. */
 bool member_int(JsonObject *object, const char *name, int64_t min, int64_t max, int64_t *value);

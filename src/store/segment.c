@@ -3,8 +3,9 @@
  *   page:   [carry][private record: our metadata, zeros][Chunk, Message and Image up to the data]
  *   pixels: [pixels][Message Index][private record: padding ...
  *
- * The padding ends CARRY_BYTES into the next page. So whatever the slack after the pixels does not
- * hold of those two records is carried over, and the metadata is always in the same place. */
+ * The padding ends SEGMENT_CARRY_BYTES into the next page. So whatever the slack after the pixels
+ * does not hold of those two records is carried over, and the metadata is always in the same place.
+ */
 #include "store/segment.h"
 
 #include "base/bytes.h"
@@ -18,8 +19,8 @@
 #include <stdatomic.h>
 #include <xxhash.h>
 
-enum { CARRY_BYTES = FRAME_METADATA_OFFSET - MCAP_RECORD_HEADER_BYTES };
-G_STATIC_ASSERT(CARRY_BYTES >= MCAP_MESSAGE_INDEX_BYTES + MCAP_RECORD_HEADER_BYTES);
+G_STATIC_ASSERT(SEGMENT_CARRY_BYTES == FRAME_METADATA_OFFSET - MCAP_RECORD_HEADER_BYTES);
+G_STATIC_ASSERT(SEGMENT_CARRY_BYTES >= MCAP_MESSAGE_INDEX_BYTES + MCAP_RECORD_HEADER_BYTES);
 
 /* Blocks are allocated a step ahead, since ext4 and XFS take writes that extend a file one by one.
  * All cameras' steps together stay within a share of the free space. */
@@ -32,7 +33,7 @@ struct Segment {
     DiskFile *file;
     int64_t end;          /* of the last good write */
     int64_t sealed_bytes; /* or 0 */
-    uint8_t carry[CARRY_BYTES];
+    uint8_t carry[SEGMENT_CARRY_BYTES];
     GArray *chunks; /* of McapChunk */
     GByteArray *scratch;
     atomic_bool dirty;
@@ -54,12 +55,13 @@ static void pad(Segment *segment, uint8_t *pages, size_t used_bytes, size_t tota
 {
     GByteArray *records = segment->scratch;
     size_t slack_bytes = total_bytes - used_bytes;
-    size_t padding_bytes = slack_bytes + CARRY_BYTES - records->len - MCAP_RECORD_HEADER_BYTES;
+    size_t padding_bytes =
+        slack_bytes + SEGMENT_CARRY_BYTES - records->len - MCAP_RECORD_HEADER_BYTES;
     mcap_put_record_header(records, MCAP_OP_PADDING, padding_bytes);
-    g_byte_array_set_size(records, slack_bytes + CARRY_BYTES);
+    g_byte_array_set_size(records, slack_bytes + SEGMENT_CARRY_BYTES);
     memset(records->data + records->len - padding_bytes, 0, padding_bytes);
     memcpy(pages + used_bytes, records->data, slack_bytes);
-    memcpy(carry, records->data + slack_bytes, CARRY_BYTES);
+    memcpy(carry, records->data + slack_bytes, SEGMENT_CARRY_BYTES);
 }
 
 Segment *segment_create(const char *dir, const Manifest *manifest, SegmentId id, GError **error)
@@ -80,14 +82,14 @@ Segment *segment_create(const char *dir, const Manifest *manifest, SegmentId id,
     g_autoptr(Segment) segment = g_new0(Segment, 1);
     segment->manifest = manifest;
     segment->id = id;
-    segment->topic = g_strdup_printf("/%s/%s", camera, id.strays ? "stray" : "image_raw");
+    segment->topic = layout_topic(camera, id.strays);
     segment->file = file;
     segment->chunks = g_array_new(FALSE, FALSE, sizeof(McapChunk));
     segment->scratch = g_byte_array_new();
     pthread_mutex_init(&segment->room_lock, NULL);
 
     _Alignas(FRAME_PAGE_BYTES) uint8_t page[FRAME_PAGE_BYTES];
-    mcap_put_start(segment->scratch, segment->topic);
+    mcap_put_start(segment->scratch, manifest->software, segment->topic);
     pad(segment, page, 0, sizeof page, segment->carry);
     if (!disk_write(file, page, sizeof page, 0, error)) {
         (void)unlink(path);
@@ -108,20 +110,21 @@ void segment_free(Segment *segment)
 }
 
 /* Returns where in the page the chunk begins. */
-static size_t fill_page(Segment *segment, const Frame *frame, uint8_t *page)
+static size_t fill_page(Segment *segment, const Frame *frame, PtpTime scheduled, uint8_t *page)
 {
     GByteArray *prefix = empty_scratch(segment);
     mcap_put_image_prefix(prefix, segment->manifest->cameras[segment->id.camera].name,
                           &frame->info);
     size_t chunk_at = FRAME_PAGE_BYTES - prefix->len;
     memset(page, 0, chunk_at);
-    memcpy(page, segment->carry, CARRY_BYTES);
-    page[CARRY_BYTES] = MCAP_OP_FRAME_METADATA;
-    store_le64(page + CARRY_BYTES + 1, chunk_at - FRAME_METADATA_OFFSET);
+    memcpy(page, segment->carry, SEGMENT_CARRY_BYTES);
+    page[SEGMENT_CARRY_BYTES] = MCAP_OP_FRAME_METADATA;
+    store_le64(page + SEGMENT_CARRY_BYTES + 1, chunk_at - FRAME_METADATA_OFFSET);
     memcpy(page + chunk_at, prefix->data, prefix->len);
 
     size_t pixel_bytes = image_bytes(frame->info.shape);
     FrameMetadata metadata = {.info = frame->info,
+                              .scheduled = scheduled,
                               .stored_bytes = (uint32_t)pixel_bytes,
                               .pixel_checksum = XXH3_64bits(frame->pixels, pixel_bytes)};
     memcpy(metadata.take_id, segment->manifest->id, TAKE_ID_BYTES);
@@ -162,26 +165,26 @@ void segment_yield_room(Segment *segment)
     pthread_mutex_unlock(&segment->room_lock);
 }
 
-static bool append(Segment *segment, WriteQueue *queue, Frame *frame, FrameLocation *location,
-                   GError **error)
+static bool append(Segment *segment, WriteQueue *queue, Frame *frame, PtpTime scheduled,
+                   FrameLocation *location, GError **error)
 {
     uint8_t *page = frame->pixels - FRAME_PAGE_BYTES;
     size_t pixel_bytes = image_bytes(frame->info.shape);
     size_t used_bytes = FRAME_PAGE_BYTES + pixel_bytes;
     size_t slot_bytes = frame_slot_bytes(pixel_bytes);
     int64_t start = segment->end;
-    uint8_t carry[CARRY_BYTES];
+    uint8_t carry[SEGMENT_CARRY_BYTES];
     mcap_put_message_index(empty_scratch(segment), frame->info.timestamp);
     pad(segment, page, used_bytes, slot_bytes, carry);
     allocate_ahead(segment, (int64_t)slot_bytes);
 
     /* The pixels are on their way while their checksum is worked out. */
     write_queue_start(queue, segment->file, page, slot_bytes, start);
-    size_t chunk_at = fill_page(segment, frame, page);
+    size_t chunk_at = fill_page(segment, frame, scheduled, page);
     if (!write_queue_finish(queue, error)) {
         return false;
     }
-    memcpy(segment->carry, carry, CARRY_BYTES);
+    memcpy(segment->carry, carry, SEGMENT_CARRY_BYTES);
     segment->end += (int64_t)slot_bytes;
     segment->dirty = true;
     McapChunk chunk = {.offset = start + (int64_t)chunk_at,
@@ -194,11 +197,11 @@ static bool append(Segment *segment, WriteQueue *queue, Frame *frame, FrameLocat
     return true;
 }
 
-bool segment_append(Segment *segment, WriteQueue *queue, Frame *frame, FrameLocation *location,
-                    GError **error)
+bool segment_append(Segment *segment, WriteQueue *queue, Frame *frame, PtpTime scheduled,
+                    FrameLocation *location, GError **error)
 {
     pthread_mutex_lock(&segment->room_lock);
-    bool appended = append(segment, queue, frame, location, error);
+    bool appended = append(segment, queue, frame, scheduled, location, error);
     pthread_mutex_unlock(&segment->room_lock);
     return appended;
 }
@@ -236,7 +239,7 @@ static bool end_at(Segment *segment, int64_t offset, GError **error)
 
 static bool end_on_next_page(Segment *segment, const GArray *chunks, GError **error)
 {
-    g_byte_array_append(empty_scratch(segment), segment->carry, CARRY_BYTES);
+    g_byte_array_append(empty_scratch(segment), segment->carry, SEGMENT_CARRY_BYTES);
     mcap_put_end(segment->scratch, segment->end, segment->topic, chunks);
     return end_at(segment, segment->end, error);
 }

@@ -6,6 +6,9 @@
 #include "store/manifest.h"
 #include "store/write_queue.h"
 
+/* The padding after a frame ends this far into the next page. */
+enum { SEGMENT_CARRY_BYTES = 55 };
+
 typedef struct Segment Segment;
 
 typedef struct {
@@ -20,8 +23,8 @@ void segment_free(Segment *segment);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Segment, segment_free)
 
 /* One write, straight from the slot. After a failure the segment is as it was before. */
-bool segment_append(Segment *segment, WriteQueue *queue, Frame *frame, FrameLocation *location,
-                    GError **error);
+bool segment_append(Segment *segment, WriteQueue *queue, Frame *frame, PtpTime scheduled,
+                    FrameLocation *location, GError **error);
 /* Gives back blocks allocated ahead, if the disk has since become too full to spare them. */
 void segment_yield_room(Segment *segment);
 /* Makes every frame appended so far durable, and the file's name too. */

@@ -196,7 +196,8 @@ static void tell_of_fallback(Shelf *shelf, int camera)
     }
 }
 
-bool shelf_store(Shelf *shelf, Frame *frame, FrameLocation *location, GError **error)
+bool shelf_store(Shelf *shelf, Frame *frame, PtpTime scheduled, FrameLocation *location,
+                 GError **error)
 {
     int camera = frame->info.camera;
     bool stray = frame->info.set == SET_STRAY;
@@ -212,7 +213,7 @@ bool shelf_store(Shelf *shelf, Frame *frame, FrameLocation *location, GError **e
         ask_for_next(shelf, track);
     }
     track->n_frames++;
-    if (!segment_append(track->open, shelf->queues[camera], frame, location, error)) {
+    if (!segment_append(track->open, shelf->queues[camera], frame, scheduled, location, error)) {
         return false;
     }
     tell_of_fallback(shelf, camera);

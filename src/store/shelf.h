@@ -15,7 +15,8 @@ void shelf_free(Shelf *shelf);
 void shelf_start(Shelf *shelf);
 
 /* One thread at a time per camera. */
-bool shelf_store(Shelf *shelf, Frame *frame, FrameLocation *location, GError **error);
+bool shelf_store(Shelf *shelf, Frame *frame, PtpTime scheduled, FrameLocation *location,
+                 GError **error);
 
 /* Makes every frame stored so far durable, and seals the segments that are full. One failure does
  * not stop the rest, and a failed seal is tried again next time. */

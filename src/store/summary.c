@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "store/frame_reader.h"
 #include "store/take.h"
+#include "store/take_lock.h"
 
 /* Frames count as off by the same amount if they lie within this of their middle. */
 #define STEADY_NS (20 * NS_PER_US)
@@ -174,6 +175,8 @@ static TakeSummary new_summary(const Take *take)
     TakeSummary summary = {
         .store = manifest->store,
         .finished = take_is_finished(take),
+        .recovered = take_is_recovered(take),
+        .ended_by = g_strdup(take_ended_by(take)),
         .n_cameras = manifest->n_cameras,
         .camera_names = g_new0(char *, manifest->n_cameras + 1),
         .n_sets = take_n_sets(take),
@@ -197,6 +200,7 @@ bool take_summarise(const char *dir, const SummaryOptions *options, TakeSummary 
         return false;
     }
     *summary = new_summary(take);
+    summary->in_use = !summary->finished && take_is_locked(dir);
     g_autofree CameraTally *cameras = g_new0(CameraTally, summary->n_cameras);
     g_autofree int64_t *offsets_ns = g_new(int64_t, summary->n_cameras);
     for (int camera = 0; camera < summary->n_cameras; camera++) {
@@ -225,6 +229,7 @@ bool take_summarise(const char *dir, const SummaryOptions *options, TakeSummary 
 void take_summary_clear(TakeSummary *summary)
 {
     g_clear_pointer(&summary->camera_names, g_strfreev);
+    g_clear_pointer(&summary->ended_by, g_free);
     g_clear_pointer(&summary->losses, g_array_unref);
     g_clear_pointer(&summary->steady_offsets, g_array_unref);
     g_clear_pointer(&summary->problems, g_ptr_array_unref);
@@ -235,4 +240,10 @@ bool take_summary_is_good(const TakeSummary *summary)
 {
     return summary->finished && summary->problems->len == 0 && summary->n_sets > 0 &&
            summary->n_complete_sets == summary->n_sets;
+}
+
+bool take_summary_needs_recovery(const TakeSummary *summary)
+{
+    return !summary->in_use &&
+           (!summary->finished || summary->problems->len > 0 || summary->bad_frames->len > 0);
 }

@@ -23,6 +23,9 @@ typedef struct {
 typedef struct {
     StoreMode store;
     bool finished;
+    bool in_use; /* unfinished, and another process is recording or recovering it */
+    bool recovered;
+    char *ended_by; /* or NULL */
     int n_cameras;
     GStrv camera_names;
     int64_t n_sets;
@@ -54,3 +57,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TakeSummary, take_summary_clear)
 
 /* Finished, undamaged, not empty, and every set complete. */
 bool take_summary_is_good(const TakeSummary *summary);
+/* Unfinished or damaged, with nobody at work on it. */
+bool take_summary_needs_recovery(const TakeSummary *summary);

@@ -126,7 +126,7 @@ static void survey_finished(Take *take)
     take->n_indexed = take->n_sets;
 
     const char *write_error = member_string(take->finished, "write_error");
-    if (write_error != NULL) {
+    if (write_error != NULL && !take_is_recovered(take)) {
         note_problem(take, "", "the disk failed while recording: %s", write_error);
     }
     int64_t journal_bytes = 0;
@@ -200,6 +200,16 @@ const Manifest *take_manifest(const Take *take)
 bool take_is_finished(const Take *take)
 {
     return take->finished != NULL;
+}
+
+bool take_is_recovered(const Take *take)
+{
+    return member_is_true(take->finished, "recovered");
+}
+
+const char *take_ended_by(const Take *take)
+{
+    return member_string(take->finished, "ended_by");
 }
 
 int64_t take_n_sets(const Take *take)

@@ -15,6 +15,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Take, take_close)
 const Manifest *take_manifest(const Take *take);
 /* False if the recorder was killed, or is still running. */
 bool take_is_finished(const Take *take);
+/* Whether `recover` has mended it. */
+bool take_is_recovered(const Take *take);
+/* Why the recording ended, or NULL. */
+const char *take_ended_by(const Take *take);
 /* Counts triggers that never reached the index too. */
 int64_t take_n_sets(const Take *take);
 int64_t take_n_strays(const Take *take);

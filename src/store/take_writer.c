@@ -7,6 +7,7 @@
 #include "store/layout.h"
 #include "store/members.h"
 #include "store/shelf.h"
+#include "store/take_lock.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -21,6 +22,7 @@ typedef struct {
 
 struct TakeWriter {
     char *dir;
+    Fd folder_lock;
     const Manifest *manifest;
     Journal journal;
     AppendFile *index;
@@ -234,7 +236,8 @@ TakeWriter *take_writer_new(const char *dir, const Manifest *manifest, GError **
     writer->record = g_malloc(index_record_bytes(manifest->n_cameras));
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->stop_asked, NULL);
-    if (!create_files(writer, error)) {
+    writer->folder_lock = take_lock(dir, error);
+    if (writer->folder_lock < 0 || !create_files(writer, error)) {
         return NULL;
     }
     sync_parents(dir);
@@ -257,16 +260,30 @@ void take_writer_free(TakeWriter *writer)
     g_array_unref(writer->waiting);
     pthread_cond_destroy(&writer->stop_asked);
     pthread_mutex_destroy(&writer->lock);
+    fd_close(&writer->folder_lock);
     g_free(writer->record);
     g_free(writer->dir);
     g_free(writer);
+}
+
+/* It goes beside the pixels, which may reach the disk before the journal's trigger does. */
+static PtpTime scheduled_time(TakeWriter *writer, int64_t set)
+{
+    pthread_mutex_lock(&writer->lock);
+    const Trigger *waiting = (const void *)writer->waiting->data;
+    int64_t place = writer->waiting->len > 0 ? set - waiting[0].set : -1;
+    bool known = place >= 0 && place < writer->waiting->len && waiting[place].set == set;
+    PtpTime scheduled = known ? waiting[place].scheduled : (PtpTime){0};
+    pthread_mutex_unlock(&writer->lock);
+    return scheduled;
 }
 
 bool take_writer_store(TakeWriter *writer, Frame *frame, FrameLocation *location, GError **error)
 {
     *location = (FrameLocation){0};
     bool stored =
-        writer->manifest->store == STORE_NONE || shelf_store(writer->shelf, frame, location, error);
+        writer->manifest->store == STORE_NONE ||
+        shelf_store(writer->shelf, frame, scheduled_time(writer, frame->info.set), location, error);
     writer->bytes_done += (int64_t)image_bytes(frame->info.shape);
     return stored;
 }

@@ -1,0 +1,285 @@
+/* A camera's frames are all of one size, so each lies in a slot whose place is known whatever has
+ * become of the others. A slot without a whole frame is turned into padding. */
+#include "store/segment_mend.h"
+
+#include "base/error.h"
+#include "store/frame_page.h"
+#include "store/frame_reader.h"
+#include "store/layout.h"
+#include "store/mcap.h"
+#include "store/patch.h"
+
+/* From the best to the one that needs least room. */
+typedef enum { END_WITH_SUMMARY, END_BARE, END_IN_SLACK, N_ENDINGS } Ending;
+
+typedef struct {
+    const Manifest *manifest;
+    SegmentId id;
+    const TakeCamera *camera;
+    char *topic;
+    int64_t slot_bytes;
+    Patch patch;
+    GByteArray *records;
+    GArray *chunks;  /* of McapChunk: the whole frames */
+    int64_t end;     /* of the last slot worth keeping */
+    bool recognised; /* it has a frame header of this take */
+    bool foreign;    /* it has one of another */
+} Mender;
+
+static void mender_clear(Mender *mender)
+{
+    g_free(mender->topic);
+    patch_clear(&mender->patch);
+    g_byte_array_unref(mender->records);
+    g_array_unref(mender->chunks);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Mender, mender_clear)
+
+static GByteArray *no_records(Mender *mender)
+{
+    return g_byte_array_set_size(mender->records, 0);
+}
+
+static bool put_records(Mender *mender, int64_t offset, GError **error)
+{
+    return patch_put(&mender->patch, mender->records->data, mender->records->len, offset, error);
+}
+
+static bool refuse(const Mender *mender, GError **error)
+{
+    return fail(error, "%s is not the file that this take had there; move it out of the take",
+                mender->patch.file->path);
+}
+
+static bool belongs_here(const Mender *mender, const FrameMetadata *metadata)
+{
+    const FrameInfo *info = &metadata->info;
+    int64_t n_sets = mender->manifest->sets_per_segment;
+    bool in_place = mender->id.strays ? info->set == SET_STRAY
+                                      : info->set >= 0 && info->set <= UINT32_MAX && n_sets > 0 &&
+                                            info->set / n_sets <= mender->id.number;
+    return in_place && info->camera == mender->id.camera && status_is_whole(info->status) &&
+           frame_has_shape(metadata, mender->camera->shape);
+}
+
+static void keep_frame(Mender *mender, const FrameMetadata *metadata, int64_t start, GArray *found)
+{
+    const FrameInfo *info = &metadata->info;
+    mcap_put_image_prefix(no_records(mender), mender->camera->name, info);
+    McapChunk chunk = {.offset = start + FRAME_PAGE_BYTES - mender->records->len,
+                       .bytes = (int64_t)mender->records->len + metadata->stored_bytes,
+                       .time = info->timestamp};
+    g_array_append_val(mender->chunks, chunk);
+    FrameLocation location = {mender->id.number, (uint32_t)(start / FRAME_PAGE_BYTES),
+                              metadata->stored_bytes};
+    FoundFrame frame = {info->set,
+                        metadata->scheduled,
+                        {info->status, info->cause, true, info->timestamp, location}};
+    g_array_append_val(found, frame);
+}
+
+static bool scan_slot(Mender *mender, int64_t start, GArray *found, GError **error)
+{
+    uint8_t page[FRAME_PAGE_BYTES];
+    FrameMetadata metadata = {0};
+    if (!disk_read(mender->patch.file, page, sizeof page, start, error)) {
+        return false;
+    }
+    if (!frame_page_decode(page, &metadata, NULL)) {
+        return true;
+    }
+    /* After a power cut, some filesystems show what the blocks held before. */
+    if (memcmp(metadata.take_id, mender->manifest->id, TAKE_ID_BYTES) != 0) {
+        mender->foreign = true;
+        return true;
+    }
+    mender->recognised = true;
+    if (!belongs_here(mender, &metadata)) {
+        return refuse(mender, error);
+    }
+    int64_t pixels_at = start + FRAME_PAGE_BYTES;
+    if (pixels_at + metadata.stored_bytes > mender->patch.bytes) {
+        return true;
+    }
+    /* Damaged pixels stay in the file: they may be the only picture of that moment. */
+    mender->end = start + mender->slot_bytes;
+    uint64_t checksum = 0;
+    if (!frame_hash_pixels(mender->patch.file, pixels_at, metadata.stored_bytes, NULL, &checksum,
+                           error)) {
+        return false;
+    }
+    if (checksum == metadata.pixel_checksum) {
+        keep_frame(mender, &metadata, start, found);
+    }
+    return true;
+}
+
+static bool scan(Mender *mender, GArray *found, GError **error)
+{
+    /* After a failed sync the cache may hold what the disk does not. */
+    disk_drop_cache(mender->patch.file);
+    for (int64_t start = FRAME_PAGE_BYTES; start + FRAME_PAGE_BYTES <= mender->patch.bytes;
+         start += mender->slot_bytes) {
+        if (!scan_slot(mender, start, found, error)) {
+            return false;
+        }
+    }
+    disk_drop_cache(mender->patch.file);
+    return true;
+}
+
+/* Adds the header of a padding record to those that will lie at `offset`. */
+static void pad_until_page(Mender *mender, int64_t offset, int64_t page_start)
+{
+    int64_t content_at = offset + mender->records->len + MCAP_RECORD_HEADER_BYTES;
+    mcap_put_record_header(mender->records, MCAP_OP_PADDING,
+                           page_start + SEGMENT_CARRY_BYTES - content_at);
+}
+
+static void make_start(Mender *mender)
+{
+    mcap_put_start(no_records(mender), mender->manifest->software, mender->topic);
+    pad_until_page(mender, 0, FRAME_PAGE_BYTES);
+}
+
+/* Whether the file begins as ours do, but for what a crash has cut or zeroed. */
+static bool begins_like_ours(Mender *mender)
+{
+    make_start(mender);
+    size_t bytes = (size_t)MIN(mender->patch.bytes, mender->records->len);
+    g_autofree uint8_t *start = g_malloc(bytes + 1);
+    bool alike = disk_read(mender->patch.file, start, bytes, 0, NULL);
+    for (size_t i = 0; alike && i < bytes; i++) {
+        alike = start[i] == 0 || start[i] == mender->records->data[i];
+    }
+    return alike;
+}
+
+/* The padding after a frame is left to the caller if the file may end there. */
+static bool mend_whole_slot(Mender *mender, int64_t start, const McapChunk *chunk, GError **error)
+{
+    mcap_put_record_header(no_records(mender), MCAP_OP_FRAME_METADATA,
+                           chunk->offset - start - FRAME_METADATA_OFFSET);
+    if (!put_records(mender, start + SEGMENT_CARRY_BYTES, error)) {
+        return false;
+    }
+    mcap_put_message_index(no_records(mender), chunk->time);
+    if (start + mender->slot_bytes < mender->end) {
+        pad_until_page(mender, chunk->offset + chunk->bytes, start + mender->slot_bytes);
+    }
+    return put_records(mender, chunk->offset + chunk->bytes, error);
+}
+
+static bool mend_slots(Mender *mender, GError **error)
+{
+    make_start(mender);
+    bool good = put_records(mender, 0, error);
+    const McapChunk *chunks = (const void *)mender->chunks->data;
+    guint next = 0;
+    for (int64_t start = FRAME_PAGE_BYTES; good && start < mender->end;
+         start += mender->slot_bytes) {
+        if (next < mender->chunks->len && chunks[next].offset < start + FRAME_PAGE_BYTES) {
+            good = mend_whole_slot(mender, start, &chunks[next++], error);
+        } else {
+            no_records(mender);
+            pad_until_page(mender, start + SEGMENT_CARRY_BYTES, start + mender->slot_bytes);
+            good = put_records(mender, start + SEGMENT_CARRY_BYTES, error);
+        }
+    }
+    return good;
+}
+
+/* Where the last slot's frame and its Message Index end; 0 if that slot is padding. */
+static int64_t slack_offset(const Mender *mender)
+{
+    if (mender->chunks->len == 0) {
+        return 0;
+    }
+    McapChunk last = g_array_index(mender->chunks, McapChunk, mender->chunks->len - 1);
+    return last.offset > mender->end - mender->slot_bytes
+               ? last.offset + last.bytes + MCAP_MESSAGE_INDEX_BYTES
+               : 0;
+}
+
+/* Returns where the records go. */
+static int64_t make_ending(Mender *mender, Ending ending)
+{
+    int64_t offset = ending == END_IN_SLACK && slack_offset(mender) > 0
+                         ? slack_offset(mender)
+                         : mender->end + SEGMENT_CARRY_BYTES;
+    bool summarised = ending == END_WITH_SUMMARY && mender->chunks->len > 0;
+    mcap_put_end(no_records(mender), offset, mender->topic, summarised ? mender->chunks : NULL);
+    return offset;
+}
+
+static bool has_ending(Mender *mender, Ending ending)
+{
+    int64_t offset = make_ending(mender, ending);
+    return offset + mender->records->len == mender->patch.bytes &&
+           patch_holds(&mender->patch, mender->records->data, mender->records->len, offset);
+}
+
+static bool put_ending(Mender *mender, Ending ending, GError **error)
+{
+    int64_t slack_at = slack_offset(mender);
+    if (ending != END_IN_SLACK && slack_at > 0) {
+        no_records(mender);
+        pad_until_page(mender, slack_at, mender->end);
+        if (!put_records(mender, slack_at, error)) {
+            return false;
+        }
+    }
+    int64_t offset = make_ending(mender, ending);
+    return put_records(mender, offset, error) &&
+           patch_finish(&mender->patch, offset + mender->records->len, error);
+}
+
+static bool mend_ending(Mender *mender, GError **error)
+{
+    for (Ending ending = 0; ending < N_ENDINGS; ending++) {
+        if (has_ending(mender, ending)) {
+            return put_ending(mender, ending, error);
+        }
+    }
+    /* Only want of room is a reason to do without the summary. */
+    g_autoptr(GError) cause = NULL;
+    if (put_ending(mender, END_WITH_SUMMARY, &cause) ||
+        (disk_free_bytes(mender->patch.file->path) < mender->records->len + FRAME_PAGE_BYTES &&
+         (put_ending(mender, END_BARE, NULL) || put_ending(mender, END_IN_SLACK, NULL)))) {
+        return true;
+    }
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return false;
+}
+
+bool segment_mend(const char *dir, const Manifest *manifest, SegmentId id, GArray *found,
+                  MendedSegment *result, GError **error)
+{
+    const TakeCamera *camera = &manifest->cameras[id.camera];
+    g_auto(Mender) mender = {
+        .manifest = manifest,
+        .id = id,
+        .camera = camera,
+        .topic = layout_topic(camera->name, id.strays),
+        .slot_bytes = (int64_t)frame_slot_bytes(image_bytes(camera->shape)),
+        .records = g_byte_array_new(),
+        .chunks = g_array_new(FALSE, FALSE, sizeof(McapChunk)),
+    };
+    g_autofree char *name = layout_segment_file(camera->name, id.strays, id.number);
+    if (!patch_open(&mender.patch, dir, name, error) || !scan(&mender, found, error)) {
+        return false;
+    }
+    if (!mender.recognised && (mender.foreign || !begins_like_ours(&mender))) {
+        return refuse(&mender, error);
+    }
+    const char *path = mender.patch.file->path;
+    if (mender.end == 0) {
+        *result = (MendedSegment){.changed = true};
+        return unlink(path) == 0 || fail_errno(error, "cannot remove the empty %s", path);
+    }
+    if (!mend_slots(&mender, error) || !mend_ending(&mender, error)) {
+        return false;
+    }
+    *result = (MendedSegment){mender.patch.bytes, mender.chunks->len, mender.patch.changed};
+    return true;
+}
