@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/interface.h"
+#include "gige/chunks.h"
 #include "receive/receiving_thread.h"
 #include "receive/stream_guard.h"
 
@@ -69,7 +70,7 @@ static bool has_camera_time(ArvBuffer *buffer)
 static bool has_expected_shape(ArvBuffer *buffer, ImageShape shape)
 {
     ArvBufferPayloadType type = arv_buffer_get_payload_type(buffer);
-    /* A payload of chunks describes nothing in its leader. The image is its first chunk. */
+    /* A payload of chunks describes nothing in its leader. */
     if (type == ARV_BUFFER_PAYLOAD_TYPE_CHUNK_DATA) {
         return true;
     }
@@ -112,6 +113,19 @@ static void recycle(AravisStream *stream, ArvBuffer *buffer)
     }
 }
 
+/* Nearly every camera sends it first, and that is assumed where the chunks do not tell. */
+static void move_image_to_front(ArvBuffer *buffer, Frame *frame)
+{
+    size_t received_bytes = 0;
+    size_t offset = 0;
+    size_t bytes = image_bytes(frame->info.shape);
+    arv_buffer_get_data(buffer, &received_bytes);
+    if (arv_buffer_get_payload_type(buffer) == ARV_BUFFER_PAYLOAD_TYPE_CHUNK_DATA &&
+        chunks_find_image(frame->pixels, received_bytes, bytes, &offset) && offset > 0) {
+        memmove(frame->pixels, frame->pixels + offset, bytes);
+    }
+}
+
 static void deliver(AravisStream *stream, ArvBuffer *buffer)
 {
     const StreamConfig *config = stream->config;
@@ -132,6 +146,7 @@ static void deliver(AravisStream *stream, ArvBuffer *buffer)
                                   .block_id = arrival.block_id,
                                   .ticks = ptp_to_ticks(arrival.timestamp, config->facts.tick_hz),
                                   .timestamp = arrival.timestamp};
+        move_image_to_front(buffer, frame);
         arrival.token = frame;
     } else if (frame != NULL) {
         frame_release(frame);

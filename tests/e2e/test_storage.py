@@ -152,7 +152,7 @@ def test_a_budget_that_cannot_work_is_refused(rigrec, tmp_path, keys, message):
 def test_a_rehearsal_needs_neither_stall_room_nor_disks(rigrec, tmp_path):
     rig = loopback_rig(tmp_path, rig={"buffer_ms": 60000, "disk": "absent"})
     record(rigrec, rig, "--sets", 25, "--store", "none")
-    assert pool_slots(tmp_path / "take") == {15 + 4}
+    assert pool_slots(tmp_path / "take") == {2 * 15 + 4}
 
 
 def test_a_take_that_will_not_fit_is_warned_of(rigrec, tmp_path):

@@ -54,11 +54,12 @@ static void test_defaults_fill_a_minimal_rig(void)
     g_assert_cmpstr(
         g_strdelimit(json, "\"", '\''), ==,
         "{'rig':{'name':'rig','fps':30,'buffer_ms':2000,'resend_wait_ms':250,'segment_mb':4096},"
-        "'trigger':{'mode':'action','lead_ms':50,'delivery':'broadcast','device_key':1,"
+        "'trigger':{'mode':'action','lead_ms':50,'delivery':'broadcast','relay':'others','device_"
+        "key':1,"
         "'group_key':1,'group_mask':1,'tolerance_us':100},"
         "'clock':{'source':'auto','lock_timeout_s':60},"
         "'links':[{'name':'a','interface':'lo','host_address':'127.0.0.1','packet_size':1500,"
-        "'socket_buffer_mb':64}],"
+        "'socket_buffer_mb':64,'gro':'auto'}],"
         "'cameras':[{'name':'left','link':'a','address':'127.0.0.2','pixel_format':'BayerRG8'}]}");
 }
 

@@ -1,0 +1,22 @@
+#include "gige/chunks.h"
+
+#include "base/bytes.h"
+
+enum { TAG_BYTES = 8 };
+
+bool chunks_find_image(const uint8_t *payload, size_t bytes, size_t image_bytes, size_t *offset)
+{
+    bool found = false;
+    while (bytes >= TAG_BYTES) {
+        size_t length = load_be32(payload + bytes - 4);
+        if (length > bytes - TAG_BYTES) {
+            return false;
+        }
+        bytes -= TAG_BYTES + length;
+        if (length >= image_bytes) {
+            *offset = bytes;
+            found = true;
+        }
+    }
+    return found && bytes == 0;
+}

@@ -1,0 +1,10 @@
+/* A payload of chunks (type 0x0004): each is followed by its ID and its length. Pure. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Where the first chunk that can hold the image begins. False if the payload is no chain of chunks,
+ * or has no such chunk. */
+bool chunks_find_image(const uint8_t *payload, size_t bytes, size_t image_bytes, size_t *offset);
