@@ -32,7 +32,9 @@ static bool connect_device(Camera *camera, GError **error)
     if (interrupts_count() > 0) {
         return fail(error, "interrupted");
     }
-    if (mono_now().ns - asked.ns > SLOW_OPENING_NS) {
+    static MonoTime last_told;
+    if (mono_now().ns - MAX(asked.ns, last_told.ns) > SLOW_OPENING_NS) {
+        last_told = mono_now();
         g_message("camera '%s': reading its description", camera->config->name);
     }
     camera->genicam.device = arv_gv_device_new(host, address, &cause);

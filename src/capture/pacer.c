@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 /* Self-paced cameras need no command, but the aligner must know of a set before its frames come. */
 #define PACED_LOOKAHEAD_NS (500 * NS_PER_MS)
@@ -15,6 +16,7 @@
 #define LONGEST_SLEEP_NS (250 * NS_PER_MS)
 /* A heard command with a wild time must not keep the take open. */
 #define LONGEST_HEARD_LEAD_NS (10 * NS_PER_S)
+enum { ABOVE_RECEIVERS_NICENESS = -15 };
 
 struct Pacer {
     Session *session;
@@ -317,7 +319,10 @@ static void read_sockets(Pacer *pacer)
 /* Real-time scheduling makes short leads safe on a busy host. Without the right it goes without. */
 static void ask_for_punctuality(void)
 {
-    pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){.sched_priority = 10});
+    struct sched_param priority = {.sched_priority = 10};
+    if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &priority) != 0) {
+        setpriority(PRIO_PROCESS, (id_t)gettid(), ABOVE_RECEIVERS_NICENESS);
+    }
     prctl(PR_SET_TIMERSLACK, 1UL);
 }
 
