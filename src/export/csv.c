@@ -10,9 +10,10 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-/* RFC 4180. */
-static char *quote(const char *text)
+/* RFC 4180. A rig file allows no name that a spreadsheet would run, but take.json may be edited. */
+static char *quote(const char *name)
 {
+    g_autofree char *text = g_strconcat(strspn(name, "=+-@\t\r") > 0 ? "'" : "", name, NULL);
     if (strpbrk(text, ",\"\r\n") == NULL) {
         return g_strdup(text);
     }
@@ -25,7 +26,7 @@ static void write_row(FILE *file, const FrameSet *set, const char *camera, const
 {
     (void)fprintf(file, "%" PRId64 ",%s,%s,%s,", set->number, camera, status_name(entry->status),
                   cause_name(entry->cause));
-    if (set->scheduled.ns != 0 || entry->cause != CAUSE_DAMAGED_TAKE) {
+    if (set->scheduled.ns != 0) {
         (void)fprintf(file, "%" PRId64, set->scheduled.ns);
     }
     (void)fputc(',', file);

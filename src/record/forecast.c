@@ -1,72 +1,16 @@
 #include "record/forecast.h"
 
 #include "capture/feasibility.h"
+#include "record/destination.h"
 #include "store/disk.h"
 #include "store/disk_probe.h"
 
 #include <math.h>
-#include <sys/stat.h>
 
 /* Any disk that one would record to takes this much. */
 #define EASY_BYTES_PER_S 50e6
 #define PROBE_NS (300 * NS_PER_MS)
 enum { PROBE_WRITERS = 2, PROBE_WRITE_BYTES = 8 << 20, PROBE_MOST_WRITES = 64 };
-
-/* A filesystem that gets frames. */
-typedef struct {
-    dev_t device;
-    char *folder;
-    double load_bytes_per_s;
-    double bytes_per_s; /* 0 if it was not timed */
-} Destination;
-
-static void destination_clear(void *destination)
-{
-    g_free(((Destination *)destination)->folder);
-}
-
-static Destination *find_destination(GArray *destinations, const char *folder)
-{
-    struct stat facts = {0};
-    (void)stat(folder, &facts);
-    guint i = 0;
-    while (i < destinations->len &&
-           g_array_index(destinations, Destination, i).device != facts.st_dev) {
-        i++;
-    }
-    if (i == destinations->len) {
-        Destination added = {.device = facts.st_dev, .folder = g_strdup(folder)};
-        g_array_append_val(destinations, added);
-    }
-    return &g_array_index(destinations, Destination, i);
-}
-
-static GArray *list_destinations(const char *out_dir, const Manifest *manifest, double fps)
-{
-    GArray *destinations = g_array_new(FALSE, FALSE, sizeof(Destination));
-    g_array_set_clear_func(destinations, destination_clear);
-    g_autofree char *home = disk_nearest_existing(out_dir);
-    for (int i = 0; i < manifest->n_cameras; i++) {
-        const TakeCamera *camera = &manifest->cameras[i];
-        find_destination(destinations, camera->disk != NULL ? camera->disk : home)
-            ->load_bytes_per_s += fps * (double)frame_slot_bytes(image_bytes(camera->shape));
-    }
-    return destinations;
-}
-
-static void check_room(const Destination *destination, double take_s)
-{
-    int64_t free_bytes = disk_free_bytes(destination->folder);
-    double needed_bytes = destination->load_bytes_per_s * take_s;
-    if (needed_bytes > (double)free_bytes) {
-        g_autofree char *needed = g_format_size((guint64)MIN(needed_bytes, (double)INT64_MAX));
-        g_autofree char *room = g_format_size((guint64)free_bytes);
-        g_warning("the take needs %s in %s, where %s is free, so it will end after about %.1f s; "
-                  "make room, or choose another disk",
-                  needed, destination->folder, room,
-                  (double)free_bytes / destination->load_bytes_per_s);
-    }
-}
 
 static void time_disk(Destination *destination)
 {
@@ -89,12 +33,11 @@ static double share_carried(const Destination *destination)
 }
 
 /* Of those that were timed, the one that falls behind first; or NULL. */
-static const Destination *survey(GArray *destinations, double take_s)
+static const Destination *survey(GArray *destinations)
 {
     const Destination *weakest = NULL;
     for (guint i = 0; i < destinations->len; i++) {
         Destination *each = &g_array_index(destinations, Destination, i);
-        check_room(each, take_s);
         time_disk(each);
         if (each->bytes_per_s > 0 &&
             (weakest == NULL || share_carried(each) < share_carried(weakest))) {
@@ -126,8 +69,8 @@ void forecast_take(const char *out_dir, const Manifest *manifest, const Session 
         g_message("the pools take %s and hold %.2f s of frames", pools, stall_s);
         return;
     }
-    g_autoptr(GArray) destinations = list_destinations(out_dir, manifest, fps);
-    const Destination *disk = survey(destinations, take_s);
+    g_autoptr(GArray) destinations = destinations_list(out_dir, manifest, fps);
+    const Destination *disk = survey(destinations);
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "the pools take %s and last %.2f s%s with a stalled disk", pools, stall_s,
                     n_sets > 0 && stall_s >= take_s ? " (the whole take)" : "");

@@ -4,7 +4,7 @@
 #include "capture/session.h"
 #include "store/manifest.h"
 
-/* One message, and a warning for each thing that will run out. `n_sets` is 0 for a take with no
+/* One message, and a warning if a disk is too slow. `n_sets` is 0 for a take with no
  * set end. A disk that is to take a high data rate is timed first, for a fraction of a second. */
 void forecast_take(const char *out_dir, const Manifest *manifest, const Session *session,
                    int64_t n_sets);

@@ -4,6 +4,7 @@
 #include "capture/capture.h"
 #include "capture/feasibility.h"
 #include "record/forecast.h"
+#include "record/room_watch.h"
 #include "record/stills.h"
 #include "store/camera_folder.h"
 
@@ -13,7 +14,6 @@
 enum { MOST_SETS_PER_SEGMENT = 20000, MOST_FRAMES_IN_OPEN_SEGMENTS = 400000 };
 /* With no disk to wait for, frames wait only for resends, the aligner and the debayer. */
 #define UNSTORED_WAIT_NS (500 * NS_PER_MS)
-/* A disk that keeps up has the last frame by then. */
 
 typedef struct {
     const RecordOptions *options;
@@ -21,11 +21,13 @@ typedef struct {
     const Manifest *manifest;
     Pipeline *pipeline;
     TakeWriter *writer;
+    RoomWatch *room;
     Stills *stills; /* or NULL */
     RecordProgress progress;
     MonoTime begun;
     atomic_llong bytes_pushed;
     GError *failure;
+    GError *no_room; /* if that is what ended the triggers */
 } Recording;
 
 static Manifest *describe_take(Session *session, StoreMode store)
@@ -87,6 +89,7 @@ static void on_clock(JsonObject *entry, void *data)
 static void on_stored(const Frame *frame, FrameLocation location, void *data)
 {
     const Recording *recording = data;
+    room_watch_note_stored(recording->room, frame->info.camera, frame->info.set);
     if (recording->stills != NULL) {
         stills_offer(recording->stills, frame, location);
     }
@@ -115,8 +118,9 @@ static bool on_tick(const LedgerCounts *counts, void *data)
     /* Only a sender's pulses cannot be counted beforehand. */
     bool time_is_up = progress->n_sets_wanted == 0 && options->duration_ns > 0 &&
                       progress->elapsed_ns >= options->duration_ns;
-    progress->stopping = options->stop_wanted() || time_is_up || breaks_strictness(recording) ||
-                         has_failed(recording);
+    progress->stopping = progress->stopping || options->stop_wanted() || time_is_up ||
+                         breaks_strictness(recording) || has_failed(recording) ||
+                         !room_watch_check(recording->room, counts, &recording->no_room);
     int64_t bytes_done = take_writer_bytes_done(recording->writer);
     progress->n_bytes_unwritten = MAX(recording->bytes_pushed - bytes_done, 0);
     options->on_progress(progress);
@@ -143,11 +147,13 @@ static JsonObject *describe_outcome(const Recording *recording)
     JsonObject *outcome = json_object_new();
     json_object_set_string_member(outcome, "ended_by",
                                   recording->failure != NULL          ? "error"
+                                  : recording->no_room != NULL        ? "disk_full"
                                   : breaks_strictness(recording)      ? "strict"
                                   : recording->options->stop_wanted() ? "signal"
                                                                       : "limit");
-    if (recording->failure != NULL) {
-        g_autofree char *message = g_utf8_make_valid(recording->failure->message, -1);
+    const GError *reason = recording->failure != NULL ? recording->failure : recording->no_room;
+    if (reason != NULL) {
+        g_autofree char *message = g_utf8_make_valid(reason->message, -1);
         json_object_set_string_member(outcome, "error", message);
     }
     pipeline_describe(recording->pipeline, outcome);
@@ -184,13 +190,15 @@ static bool run(Recording *recording, Capture *capture, GError **error)
     }
     pipeline_drain(recording->pipeline);
 
-    bool failed = has_failed(recording);
+    bool failed = has_failed(recording) || recording->no_room != NULL;
     g_autoptr(JsonObject) outcome = describe_outcome(recording);
     bool finished = take_writer_finish(recording->writer, outcome, failed ? NULL : error);
     session_stop(recording->session);
     if (failed) {
-        g_propagate_error(error, g_steal_pointer(&recording->failure));
+        GError **reason = recording->failure != NULL ? &recording->failure : &recording->no_room;
+        g_propagate_error(error, g_steal_pointer(reason));
     }
+    g_clear_error(&recording->no_room);
     return finished && !failed;
 }
 
@@ -212,9 +220,11 @@ static bool record_on(Session *session, const PacePlan *plan, const RecordOption
                       RecordResult *result, GError **error)
 {
     g_autoptr(Manifest) manifest = describe_take(session, options->pipeline.store);
-    forecast_take(options->out_dir, manifest, session,
-                  plan->n_sets > 0 ? plan->n_sets
-                                   : sets_in_duration(plan->rate, options->duration_ns));
+    int64_t n_expected =
+        plan->n_sets > 0 ? plan->n_sets : sets_in_duration(plan->rate, options->duration_ns);
+    g_autoptr(RoomWatch) room =
+        room_watch_new(options->out_dir, manifest, rate_fps(plan->rate), n_expected);
+    forecast_take(options->out_dir, manifest, session, n_expected);
     g_autoptr(Pipeline) pipeline = pipeline_new(session, &options->pipeline, error);
     g_autoptr(Capture) capture = pipeline != NULL ? capture_new(session, plan, error) : NULL;
     if (capture == NULL) {
@@ -241,6 +251,7 @@ static bool record_on(Session *session, const PacePlan *plan, const RecordOption
                            .manifest = manifest,
                            .pipeline = pipeline,
                            .writer = writer,
+                           .room = room,
                            .stills = stills,
                            .progress = {.n_sets_wanted = plan->n_sets}};
     result->take_exists = true;

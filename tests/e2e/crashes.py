@@ -2,6 +2,7 @@
 
 import os
 import struct
+import time
 import zlib
 
 PAGE = 4096
@@ -16,8 +17,8 @@ def zero(path, start, end=None):
 
 def cut_power(take, random):
     """Each file but take.json may be cut, zeroed from some point on, holed or lost."""
-    files = [take / "index", take / "journal.jsonl", *sorted(take.glob("cam*/**/*.mcap"))]
-    for path in files:
+    segments = [path for folder in take.glob("cam*") for path in folder.glob("**/*.mcap")]
+    for path in [take / "index", take / "journal.jsonl", *sorted(segments)]:
         at = random.randint(0, path.stat().st_size)
         harm = random.choice(["none"] * 4 + ["cut", "tail", "hole"] * 2 + ["lost"])
         if harm == "cut":
@@ -55,3 +56,10 @@ def intact_frames(folder, sent):
 def snapshot(take):
     files = [path for path in take.rglob("*") if path.is_file()]
     return {str(path.relative_to(take)): path.read_bytes() for path in files}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)

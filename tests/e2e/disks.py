@@ -1,5 +1,6 @@
 """Disks and kernels that are less than ideal."""
 
+import contextlib
 import ctypes
 import errno
 import fcntl
@@ -95,3 +96,26 @@ def stall(rigrec, *calls):
     rigrec.env.update(LD_PRELOAD=str(library), STALL_FLAG=str(flag), STALL_CALLS=" ".join(calls))
     flag.touch()
     return flag
+
+
+def breaking(rigrec, call):
+    """This call on segments fails with EIO once the returned file is made."""
+    flag = stall(rigrec, call)
+    rigrec.env["STALL_FAILS"] = "1"
+    flag.unlink()
+    return flag
+
+
+@contextlib.contextmanager
+def small_disk(folder, size):
+    """A tmpfs in a mount namespace of its own. Yields a path by which any process reaches it."""
+    need_private_mounts(folder)
+    mount = mounting("-t", "tmpfs", "-o", f"size={size}", "none", folder)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, preexec_fn=mount) as holder:
+        yield Path(f"/proc/{holder.pid}/root{folder}")
+
+
+def fill(folder):
+    with contextlib.suppress(OSError), (folder / "filler").open("ab", buffering=0) as file:
+        for _ in range(100):
+            file.write(bytes(1 << 20))

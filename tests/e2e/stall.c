@@ -1,13 +1,16 @@
 /* For LD_PRELOAD. The calls named in STALL_CALLS hang on a segment while the file STALL_FLAG
- * exists, and add their name to that file. */
+ * exists, and add their name to that file. With STALL_FAILS they fail with EIO instead. */
+#include <errno.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static void stall(const char *call, int fd)
+/* False if the call is to fail. */
+static bool stall(const char *call, int fd)
 {
     char link[32];
     char path[4096] = "";
@@ -16,7 +19,7 @@ static void stall(const char *call, int fd)
     const char *calls = secure_getenv("STALL_CALLS");
     if (flag == NULL || calls == NULL || strstr(calls, call) == NULL ||
         readlink(link, path, sizeof path - 1) < 0 || strstr(path, ".mcap") == NULL) {
-        return;
+        return true;
     }
     int note = open(flag, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (note >= 0) {
@@ -24,8 +27,13 @@ static void stall(const char *call, int fd)
         syscall(SYS_close, note);
     }
     while (access(flag, F_OK) == 0) {
+        if (secure_getenv("STALL_FAILS") != NULL) {
+            errno = EIO;
+            return false;
+        }
         usleep(10000);
     }
+    return true;
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved names
@@ -37,15 +45,14 @@ int close(int fd)
 
 int fdatasync(int fd)
 {
-    stall("fdatasync", fd);
-    return (int)syscall(SYS_fdatasync, fd);
+    return stall("fdatasync", fd) ? (int)syscall(SYS_fdatasync, fd) : -1;
 }
 
 ssize_t pwrite(int fd, const void *data, size_t bytes, off_t offset)
 {
     /* The first page is written before the take begins. */
-    if (offset > 0) {
-        stall("pwrite", fd);
+    if (offset > 0 && !stall("pwrite", fd)) {
+        return -1;
     }
     return syscall(SYS_pwrite64, fd, data, bytes, offset);
 }

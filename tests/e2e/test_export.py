@@ -123,3 +123,10 @@ def test_a_failed_write_is_an_error(rigrec, tmp_path):
     assert "No space left" in export(rigrec, take, "csv", "/dev/full", status=1).stderr
     (tmp_path / "out" / "left" / "00000001.png").mkdir(parents=True)
     assert "00000001.png" in export(rigrec, take, "png", status=1).stderr
+
+
+def test_a_name_stays_text_in_csv(rigrec, tmp_path):
+    names = ["=SUM(1,2)", "@a", 'caméra "b"']
+    take = takes.stage(tmp_path / "take", [takes.Camera(name) for name in names], sets=1)
+    found = [row["camera"] for row in takes.read_rows(rigrec, take)]
+    assert found == ["'=SUM(1,2)", "'@a", 'caméra "b"']

@@ -12,7 +12,7 @@ import disks
 import takes
 from crashes import PAGE, snapshot, zero
 from program import REPOSITORY
-from recording import emulate_options, outcomes, wait_for_line
+from recording import emulate_options, outcomes, record, wait_for_line
 from rigs import loopback_rig
 from takes import PAIR, Camera, assert_frames, flip_byte, run_script, set_steps, stage
 
@@ -147,6 +147,18 @@ def test_later_verdicts_overrule_the_status_beside_the_pixels(rigrec, tmp_path):
     assert outcomes(rigrec, "left") == ["ok"] * 2 + ["mistimed/clock_unlocked"] * 4 + ["ok"] * 6
     wrong = ["mistimed/clock_wrong"]
     assert outcomes(rigrec, "right") == wrong + ["ok"] * 5 + wrong * 6
+
+
+def test_the_clock_log_alone_condemns_what_the_recorder_did(rigrec, tmp_path):
+    faults = ["unlock_after=25", "relock_after=55"]
+    record(rigrec, loopback_rig(tmp_path), "--sets", 60, cameras=faults, status=3)
+    take, judged = tmp_path / "take", outcomes(rigrec, "cam01")
+    (take / "index").unlink()
+    write_journal(take, takes.read_journal(take, "clock"))
+    recover(rigrec, take, 3)
+    found = outcomes(rigrec, "cam01")
+    condemned = [n for n, outcome in enumerate(judged) if outcome == "mistimed/clock_unlocked"]
+    assert {found[number] for number in condemned} == {"mistimed/clock_unlocked"}
 
 
 def test_a_sound_take_is_left_alone_even_on_a_read_only_disk(rigrec, tmp_path):

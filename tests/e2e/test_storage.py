@@ -3,13 +3,13 @@
 import re
 import shutil
 import signal
-import time
 
 import pytest
 
 import disks
 import takes
 import truth
+from crashes import wait_until
 from recording import assert_true_frames, emulate_options, record, tally, wait_for_line
 from rigs import loopback_rig
 from takes import Camera, assert_frames, run_script, set_steps, stage
@@ -22,13 +22,6 @@ SLOT_BYTES = 4 * 4096  # for a frame of loopback_rig
 def start_recording(rigrec, rig, *options):
     emulate = emulate_options("truth_log=truth.csv")
     return rigrec.start("record", rig, "--out", "take", *emulate, *options)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def pool_slots(take):
@@ -153,17 +146,6 @@ def test_a_rehearsal_needs_neither_stall_room_nor_disks(rigrec, tmp_path):
     rig = loopback_rig(tmp_path, rig={"buffer_ms": 60000, "disk": "absent"})
     record(rigrec, rig, "--sets", 25, "--store", "none")
     assert pool_slots(tmp_path / "take") == {2 * 15 + 4}
-
-
-def test_a_take_that_will_not_fit_is_warned_of(rigrec, tmp_path):
-    disks.need_private_mounts(tmp_path)
-    (tmp_path / "small").mkdir()
-    mount = disks.mounting("-t", "tmpfs", "-o", "size=300k", "none", tmp_path / "small")
-    rig = loopback_rig(tmp_path, cam02={"disk": "small"})
-    options = ["--emulate", "--out", "take", "--seconds", 100]
-    messages = rigrec("record", rig, *options, status=3, preexec_fn=mount).stderr
-    assert re.search(r"needs 32.8.MB in \S*small, where 307.2.kB is free", messages)
-    assert "No space left" in messages
 
 
 def test_cameras_write_to_their_own_disks(rigrec, tmp_path):

@@ -186,6 +186,7 @@ def test_a_missing_journal_is_noticed(rigrec, take):
     assert rigrec.json("verify", take, status=3)["damage"] == ["journal.jsonl is missing"]
 
 
+NESTED = "[" * 64 + "]" * 64
 UNREADABLE = {
     "give the folder of a take": shutil.rmtree,
     "needs its index": lambda take: (take / "index").unlink(),
@@ -193,6 +194,9 @@ UNREADABLE = {
     "index is damaged": lambda take: flip_byte(take / "index", 13),
     "not valid JSON": lambda take: os.truncate(take / "take.json", 200),
     "take.json is damaged": lambda take: (take / "take.json").write_text("[" * 10**6),
+    "limit of 256 MiB": lambda take: os.truncate(take / "take.json", 1 << 30),
+    "limit of 65536": lambda take: edit_manifest(take, lambda m: m.update(cameras=[0] * 65537)),
+    "nests too": lambda take: edit_manifest(take, lambda m: m.update(x=json.loads(NESTED))),
     "version 2, and": lambda take: edit_manifest(take, lambda m: m.update(version=2, cameras=0)),
     "store 'new'; use a newer": lambda take: edit_manifest(take, lambda m: m.update(store="new")),
     "not of the same take": lambda take: edit_manifest(take, lambda m: m.update(id="0" * 32)),

@@ -1,4 +1,4 @@
-/* A small take with one file replaced, through verify's and export's readers.
+/* A small take with one file replaced, through verify's and export's readers, then recovered.
  *
  * An input is a byte that chooses the file, a byte of flags, and the file's contents. The seeds
  * come from the real writer. */
@@ -8,6 +8,8 @@
 #include "fuzz.h"
 #include "store/frame_page.h"
 #include "store/layout.h"
+#include "store/members.h"
+#include "store/recover.h"
 #include "store/summary.h"
 #include "store/take.h"
 
@@ -17,10 +19,10 @@
 /* A frame's metadata is too small a part of a segment to be hit often, so it is a choice too. */
 typedef enum { MANIFEST, INDEX, JOURNAL, SEGMENT, SECOND_SEGMENT, N_FILES } File;
 enum { FRAME_METADATA = N_FILES, N_CHOICES };
-enum { UNFINISHED = 1, MEND_CHECKSUMS = 2, PICTURES = 4 };
+enum { UNFINISHED = 1, MEND_CHECKSUMS = 2, PICTURES = 4, RECOVER = 8 };
 /* From docs/format.md. */
 enum { CHECKSUM_BYTES = 8, AT_RECORD_BYTES = 32, METADATA_BYTES = 96, METADATA_SUMMED_FROM = 16 };
-enum { MOST_PICTURE_BYTES = 1 << 16 };
+enum { MOST_PICTURE_BYTES = 1 << 16, MOST_SETS = 1 << 12 };
 
 static const char *const names[N_FILES] = {TAKE_MANIFEST_FILE, TAKE_INDEX_FILE, TAKE_JOURNAL_FILE,
                                            "a/000000.mcap", "b/000000.mcap"};
@@ -141,6 +143,33 @@ static void read_take(int flags)
     }
 }
 
+/* Recovery writes an index record for every set that take.json allows for. */
+static bool has_few_sets(void)
+{
+    g_autoptr(JsonObject) finished = NULL;
+    g_autoptr(Manifest) manifest = manifest_read(dir, &finished, NULL);
+    int64_t n_sets = 0;
+    return manifest != NULL && manifest->sets_per_segment <= MOST_SETS &&
+           !member_int(finished, "sets", MOST_SETS, INT64_MAX, &n_sets);
+}
+
+/* It refuses with a reason, or leaves a sound take in which a second run finds nothing to do. */
+static void recover_take(void)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) mended = g_ptr_array_new_with_free_func(g_free);
+    if (!take_recover(dir, NULL, mended, &error)) {
+        g_assert_nonnull(error);
+        return;
+    }
+    g_auto(TakeSummary) deep = {0};
+    g_assert_true(take_summarise(dir, &(SummaryOptions){.deep = true}, &deep, NULL));
+    g_assert_false(take_summary_needs_recovery(&deep));
+    g_ptr_array_set_size(mended, 0);
+    g_assert_true(take_recover(dir, NULL, mended, NULL));
+    g_assert_cmpuint(mended->len, ==, 0);
+}
+
 static void keep_originals(GBytes **files)
 {
     for (int file = 0; file < N_FILES; file++) {
@@ -155,7 +184,7 @@ static void keep_originals(GBytes **files)
 static void add_seed(int choice, int flags, const void *contents, size_t bytes)
 {
     g_autoptr(GByteArray) seed = g_byte_array_new();
-    g_byte_array_append(seed, (const uint8_t[]){choice, flags | MEND_CHECKSUMS}, 2);
+    g_byte_array_append(seed, (const uint8_t[]){choice, flags | MEND_CHECKSUMS | RECOVER}, 2);
     g_byte_array_append(seed, contents, bytes);
     fuzz_add_seed(seed->data, seed->len);
 }
@@ -209,6 +238,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
     if (bytes >= 2) {
         write_take(data[0] % N_CHOICES, data[1], data + 2, bytes - 2);
         read_take(data[1]);
+        if (data[1] & RECOVER && has_few_sets()) {
+            recover_take();
+        }
         remove_work();
     }
     return 0;

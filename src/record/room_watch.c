@@ -1,0 +1,126 @@
+#include "record/room_watch.h"
+
+#include "base/error.h"
+#include "record/destination.h"
+#include "store/disk.h"
+#include "store/index.h"
+
+#include <math.h>
+#include <stdatomic.h>
+
+#define LOOK_NS (50 * NS_PER_MS)
+#define WARNING_S 60.0
+/* From one look until the triggers have ended after the next, on a busy host. */
+#define BRAKING_S 0.25
+/* A frame's part of its segment's summary; a trigger's line in the journal; a loss's line. */
+enum { SUMMARY_BYTES = 96, TRIGGER_BYTES = 80, LOSS_BYTES = 160 };
+
+struct RoomWatch {
+    const Manifest *manifest;
+    GArray *destinations;
+    bool *warned; /* by destination */
+    double fps;
+    int64_t n_sets;
+    atomic_llong *n_stored; /* by camera: its latest stored set, plus one */
+    MonoTime next_look;
+};
+
+static const Destination *destination_at(const RoomWatch *watch, guint place)
+{
+    return &g_array_index(watch->destinations, Destination, place);
+}
+
+RoomWatch *room_watch_new(const char *out_dir, const Manifest *manifest, double fps, int64_t n_sets)
+{
+    RoomWatch *watch = g_new(RoomWatch, 1);
+    *watch = (RoomWatch){.manifest = manifest,
+                         .destinations = destinations_list(out_dir, manifest, fps),
+                         .fps = fps,
+                         .n_sets = n_sets,
+                         .n_stored = g_new0(atomic_llong, manifest->n_cameras)};
+    watch->warned = g_new0(bool, watch->destinations->len);
+    for (guint i = 0; i < watch->destinations->len; i++) {
+        const Destination *disk = destination_at(watch, i);
+        int64_t free_bytes = disk_free_bytes(disk->folder);
+        double needed_bytes = disk->load_bytes_per_s * (double)n_sets / fps;
+        if (needed_bytes > (double)free_bytes) {
+            g_autofree char *needed = g_format_size((guint64)MIN(needed_bytes, (double)INT64_MAX));
+            g_autofree char *room = g_format_size((guint64)free_bytes);
+            double left_s = (double)free_bytes / disk->load_bytes_per_s;
+            g_warning(
+                "the take needs %s in %s, where %s is free, so it will end after about %.1f s; "
+                "make room, or choose another disk",
+                needed, disk->folder, room, left_s);
+            watch->warned[i] = left_s < WARNING_S;
+        }
+    }
+    return watch;
+}
+
+void room_watch_free(RoomWatch *watch)
+{
+    g_array_unref(watch->destinations);
+    g_free(watch->warned);
+    g_free(watch->n_stored);
+    g_free(watch);
+}
+
+void room_watch_note_stored(RoomWatch *watch, int camera, int64_t set)
+{
+    watch->n_stored[camera] = MAX(watch->n_stored[camera], set + 1);
+}
+
+/* How many sets fit after those that have been triggered. Blocks that are allocated ahead count as
+ * used; there are few of them on a disk that is nearly full. */
+static double sets_that_fit(const RoomWatch *watch, guint place, const LedgerCounts *counts)
+{
+    const Manifest *manifest = watch->manifest;
+    const Destination *disk = destination_at(watch, place);
+    double set_bytes = 0;
+    double owed_bytes = 0;
+    if (place == 0) {
+        set_bytes = (double)index_record_bytes(manifest->n_cameras) + TRIGGER_BYTES;
+        double n_unwritten = (double)(counts->n_triggers - counts->n_closed_sets) + watch->fps;
+        owed_bytes = n_unwritten * (set_bytes + (double)manifest->n_cameras * LOSS_BYTES);
+    }
+    for (guint i = 0; i < disk->cameras->len; i++) {
+        int camera = g_array_index(disk->cameras, int, i);
+        double slot_bytes = (double)frame_slot_bytes(image_bytes(manifest->cameras[camera].shape));
+        int64_t n_done = MAX(watch->n_stored[camera], counts->n_closed_sets);
+        set_bytes += slot_bytes + SUMMARY_BYTES;
+        owed_bytes += (double)(counts->n_triggers - n_done) * slot_bytes + 2.0 * FRAME_PAGE_BYTES +
+                      (double)MIN(counts->n_triggers, manifest->sets_per_segment) * SUMMARY_BYTES;
+    }
+    return ((double)disk_free_bytes(disk->folder) - owed_bytes) / set_bytes;
+}
+
+bool room_watch_check(RoomWatch *watch, const LedgerCounts *counts, GError **error)
+{
+    double n_to_come = watch->n_sets > 0 ? (double)(watch->n_sets - counts->n_triggers) : INFINITY;
+    if (mono_now().ns < watch->next_look.ns || n_to_come <= 0) {
+        return true;
+    }
+    watch->next_look = mono_after(mono_now(), LOOK_NS);
+    double n_braking = ceil(BRAKING_S * watch->fps) + 1;
+    for (guint i = 0; i < watch->destinations->len; i++) {
+        const char *folder = destination_at(watch, i)->folder;
+        double n_fit = sets_that_fit(watch, i, counts);
+        if (n_fit >= n_to_come) {
+            continue;
+        }
+        if (n_fit < n_braking) {
+            return fail(error,
+                        "the disk of %s is nearly full, so the take was ended; make room, or "
+                        "choose another disk",
+                        folder);
+        }
+        double left_s = (n_fit - n_braking) / watch->fps;
+        if (left_s < WARNING_S && !watch->warned[i]) {
+            watch->warned[i] = true;
+            g_warning("the disk of %s has room for about %.1f s more, and the take will end then; "
+                      "make room to go on",
+                      folder, left_s);
+        }
+    }
+    return true;
+}

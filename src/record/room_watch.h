@@ -1,0 +1,21 @@
+/* Watches the free space of a take's disks, so that triggers end while there is still room for
+ * every frame that is on its way. */
+#pragma once
+
+#include "capture/ledger.h"
+#include "store/manifest.h"
+
+typedef struct RoomWatch RoomWatch;
+
+/* Borrows the manifest. Warns of each disk that the take will not fit on. `n_sets` is 0 for a take
+ * with no set end. */
+RoomWatch *room_watch_new(const char *out_dir, const Manifest *manifest, double fps,
+                          int64_t n_sets);
+void room_watch_free(RoomWatch *watch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RoomWatch, room_watch_free)
+
+/* On the camera's thread. */
+void room_watch_note_stored(RoomWatch *watch, int camera, int64_t set);
+/* One thread, many times a second. Warns once of a disk that has under a minute left. False when
+ * triggers must end. */
+bool room_watch_check(RoomWatch *watch, const LedgerCounts *counts, GError **error);
