@@ -41,7 +41,7 @@ for target in "${targets[@]}"; do
     run=$RIGREC_BUILD/runs/$target
     mkdir -p "$run/corpus"
     RIGREC_FUZZ_CORPUS=$run/corpus "$RIGREC_BUILD/fuzz/fuzz_$target" "$limit" -timeout=20 \
-        -print_final_stats=1 -artifact_prefix="$run/" "$run/corpus" >"$run/log" 2>&1 &
+        -keep_seed=1 -print_final_stats=1 -artifact_prefix="$run/" "$run/corpus" >"$run/log" 2>&1 &
     pids[$target]=$!
 done
 

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #define TAKE_MANIFEST_FILE "take.json"
-#define TAKE_MANIFEST_DRAFT TAKE_MANIFEST_FILE ".new"
+#define TAKE_MANIFEST_DRAFT "take.json.new"
 #define TAKE_JOURNAL_FILE "journal.jsonl"
 #define TAKE_INDEX_FILE "index"
 
