@@ -2,21 +2,27 @@
 
 #include "base/bytes.h"
 
-enum { TAG_BYTES = 8 };
-
 bool chunks_find_image(const uint8_t *payload, size_t bytes, size_t image_bytes, size_t *offset)
 {
     bool found = false;
-    while (bytes >= TAG_BYTES) {
+    while (bytes >= CHUNK_TAG_BYTES) {
         size_t length = load_be32(payload + bytes - 4);
-        if (length > bytes - TAG_BYTES) {
+        if (length > bytes - CHUNK_TAG_BYTES) {
             return false;
         }
-        bytes -= TAG_BYTES + length;
+        bytes -= CHUNK_TAG_BYTES + length;
         if (length >= image_bytes) {
             *offset = bytes;
             found = true;
         }
     }
     return found && bytes == 0;
+}
+
+void chunks_move_image_to_front(uint8_t *payload, size_t bytes, size_t image_bytes)
+{
+    size_t offset = 0;
+    if (chunks_find_image(payload, bytes, image_bytes, &offset) && offset > 0) {
+        memmove(payload, payload + offset, image_bytes);
+    }
 }

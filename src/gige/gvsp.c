@@ -119,3 +119,8 @@ int64_t gvsp_block_distance(uint64_t from, uint64_t to, bool extended_ids)
     int64_t ahead = ((int64_t)(uint16_t)to - (uint16_t)from + UINT16_MAX) % UINT16_MAX;
     return ahead > UINT16_MAX / 2 ? ahead - UINT16_MAX : ahead;
 }
+
+uint32_t gvsp_trailer_rows(const uint8_t *body, size_t bytes)
+{
+    return bytes >= 8 && load_be16(body + 2) == GVSP_IMAGE ? load_be32(body + 4) : 0;
+}

@@ -75,3 +75,5 @@ bool gvsp_leader_decode(const uint8_t *body, size_t bytes, GvspBlock *block);
 uint64_t gvsp_next_block_id(uint64_t block_id, bool extended_ids);
 /* How many blocks `to` comes after `from`, the short way round; negative if it comes before. */
 int64_t gvsp_block_distance(uint64_t from, uint64_t to, bool extended_ids);
+/* The rows that a plain image's trailer says were sent; 0 if it does not say. */
+uint32_t gvsp_trailer_rows(const uint8_t *body, size_t bytes);

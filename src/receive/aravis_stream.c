@@ -113,19 +113,6 @@ static void recycle(AravisStream *stream, ArvBuffer *buffer)
     }
 }
 
-/* Nearly every camera sends it first, and that is assumed where the chunks do not tell. */
-static void move_image_to_front(ArvBuffer *buffer, Frame *frame)
-{
-    size_t received_bytes = 0;
-    size_t offset = 0;
-    size_t bytes = image_bytes(frame->info.shape);
-    arv_buffer_get_data(buffer, &received_bytes);
-    if (arv_buffer_get_payload_type(buffer) == ARV_BUFFER_PAYLOAD_TYPE_CHUNK_DATA &&
-        chunks_find_image(frame->pixels, received_bytes, bytes, &offset) && offset > 0) {
-        memmove(frame->pixels, frame->pixels + offset, bytes);
-    }
-}
-
 static void deliver(AravisStream *stream, ArvBuffer *buffer)
 {
     const StreamConfig *config = stream->config;
@@ -146,7 +133,12 @@ static void deliver(AravisStream *stream, ArvBuffer *buffer)
                                   .block_id = arrival.block_id,
                                   .ticks = ptp_to_ticks(arrival.timestamp, config->facts.tick_hz),
                                   .timestamp = arrival.timestamp};
-        move_image_to_front(buffer, frame);
+        if (arv_buffer_get_payload_type(buffer) == ARV_BUFFER_PAYLOAD_TYPE_CHUNK_DATA) {
+            size_t received_bytes = 0;
+            arv_buffer_get_data(buffer, &received_bytes);
+            chunks_move_image_to_front(frame->pixels, received_bytes,
+                                       image_bytes(frame->info.shape));
+        }
         arrival.token = frame;
     } else if (frame != NULL) {
         frame_release(frame);
@@ -178,10 +170,9 @@ static void cap_resends(AravisStream *stream)
     stream->resend_allowance = MIN(stream->resend_allowance + frame_packets / 2,
                                    n_asked + RESEND_SAVINGS_FRAMES * frame_packets);
     bool allowed = stream->resend_allowance >= n_asked;
-    if (facts->resends && allowed != was_allowed) {
-        g_object_set(
-            stream->stream, "packet-resend",
-            allowed ? ARV_GV_STREAM_PACKET_RESEND_ALWAYS : ARV_GV_STREAM_PACKET_RESEND_NEVER, NULL);
+    if (allowed != was_allowed) {
+        /* Not "packet-resend": turning that off discards the whole frames that wait in line. */
+        g_object_set(stream->stream, "packet-request-ratio", allowed ? RESEND_RATIO : 0.0, NULL);
     }
 }
 
@@ -246,9 +237,11 @@ static bool create_stream(AravisStream *stream, GError **error)
     if (stream->stream == NULL) {
         return false;
     }
-    g_object_set(stream->stream, "frame-retention",
-                 (guint)(stream->receiver->resend_wait_ns / NS_PER_US), "packet-request-ratio",
-                 RESEND_RATIO, NULL);
+    /* Some cameras send the leader as the exposure begins. */
+    double retention_us =
+        (double)stream->receiver->resend_wait_ns / 1e3 + stream->config->facts.exposure_us;
+    g_object_set(stream->stream, "frame-retention", (guint)MIN(retention_us, G_MAXUINT),
+                 "packet-request-ratio", RESEND_RATIO, NULL);
     g_signal_connect(stream->stream, "new-buffer", G_CALLBACK(on_new_buffer), stream);
     arv_stream_set_emit_signals(stream->stream, TRUE);
     feed(stream);

@@ -5,9 +5,10 @@
 
 enum { MIN_PROBE_PACKETS = 32, MOST_PROBES = 16 };
 
-Block *block_new(uint64_t id, bool extended_ids, uint32_t n_packets, MonoTime now)
+Block *block_new(uint64_t id, bool extended_ids, uint32_t n_packets, uint32_t most_packets,
+                 MonoTime now)
 {
-    Block *block = g_malloc0(sizeof *block + n_packets * sizeof *block->received);
+    Block *block = g_malloc0(sizeof *block + most_packets * sizeof *block->received);
     block->id = id;
     block->extended_ids = extended_ids;
     block->n_packets = n_packets;
@@ -54,6 +55,17 @@ static uint32_t count_missing(const Block *block, uint32_t first, uint32_t end)
         n_missing += !block->received[id];
     }
     return n_missing;
+}
+
+void block_extend(Block *block, uint32_t n_packets)
+{
+    block->n_missing += count_missing(block, block->n_packets, n_packets);
+    block->n_packets = MAX(block->n_packets, n_packets);
+}
+
+bool block_has_all(const Block *block)
+{
+    return block->trailer_id != 0 && count_missing(block, 0, block->trailer_id) == 0;
 }
 
 /* All or none: half of the gaps would load the link and mend nothing. */

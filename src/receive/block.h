@@ -1,6 +1,5 @@
 /* One frame on its way in: which packets of its image are here, and which to ask for again.
- * Packet 0 is the leader. Chunk data and the trailer add nothing that is kept, so a block is whole
- * without them. */
+ * Packet 0 is the leader. Packets after the image are taken if they come, and are not asked for. */
 #pragma once
 
 #include "frame/pool.h"
@@ -13,6 +12,9 @@ typedef struct {
     bool started; /* false while it is only a gap between two IDs */
     uint64_t ticks;
     MonoTime last_progress;
+    bool is_chunks;      /* so only the chunks' own tags tell where the image is */
+    size_t end_bytes;    /* of the furthest packet so far */
+    uint32_t trailer_id; /* 0 until it comes */
 
     uint32_t n_packets; /* the leader and those of the image */
     uint32_t n_missing;
@@ -33,9 +35,14 @@ typedef struct {
     double allowance;
 } Resender;
 
-Block *block_new(uint64_t id, bool extended_ids, uint32_t n_packets, MonoTime now);
+Block *block_new(uint64_t id, bool extended_ids, uint32_t n_packets, uint32_t most_packets,
+                 MonoTime now);
 /* Releases its frame, if it still has one. */
 void block_free(Block *block);
+/* Makes further packets count as missing, up to `most_packets`. */
+void block_extend(Block *block, uint32_t n_packets);
+/* Whether the trailer and everything before it are here. */
+bool block_has_all(const Block *block);
 
 /* For a packet that was missing. */
 void block_note_received(Block *block, uint32_t packet_id, MonoTime now);

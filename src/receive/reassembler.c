@@ -1,5 +1,7 @@
 #include "receive/reassembler.h"
 
+#include "base/bytes.h"
+#include "gige/chunks.h"
 #include "receive/block.h"
 
 #include <string.h>
@@ -12,6 +14,8 @@ enum {
 };
 /* Resends share the link with frames, so each first-time packet earns only part of one. */
 #define RESEND_SHARE 0.25
+/* A trailer can still say that the frame is bad. One that is lost is not worth a resend. */
+#define TRAILER_WAIT_NS (2 * NS_PER_MS)
 #define MOST_FIRST_RETRY_NS (20 * NS_PER_MS)
 
 /* A block that was given or given up. Its stragglers must not start a new one. */
@@ -122,7 +126,9 @@ static Block *open_block(Reassembler *reassembler, uint64_t id, bool extended_id
         close_block(reassembler, open_at(reassembler, 0), CAUSE_PACKETS_LOST);
     }
     uint32_t n_packets = 1 + packets_for(reassembler, reassembler->image_bytes, extended_ids);
-    Block *block = block_new(id, extended_ids, n_packets, now);
+    uint32_t most_packets =
+        1 + packets_for(reassembler, reassembler->config.payload_bytes, extended_ids);
+    Block *block = block_new(id, extended_ids, n_packets, most_packets, now);
     g_ptr_array_add(reassembler->open, block);
     return block;
 }
@@ -181,13 +187,41 @@ static void note_received(Reassembler *reassembler, Block *block, uint32_t packe
     block_note_received(block, packet_id, now);
 }
 
-static void close_if_decided(Reassembler *reassembler, Block *block)
+static size_t image_tag_end(const Reassembler *reassembler)
+{
+    return round_up(reassembler->image_bytes, 4) + CHUNK_TAG_BYTES;
+}
+
+/* False while that cannot be told yet. */
+static bool settle_image_place(const Reassembler *reassembler, const Block *block)
+{
+    size_t tag_end = image_tag_end(reassembler);
+    uint8_t *payload = block->frame->pixels;
+    if (!block->is_chunks || reassembler->config.payload_bytes < tag_end ||
+        (block->end_bytes >= tag_end &&
+         load_be32(payload + tag_end - 4) == tag_end - CHUNK_TAG_BYTES)) {
+        return true;
+    }
+    if (block_has_all(block)) {
+        chunks_move_image_to_front(payload, block->end_bytes, reassembler->image_bytes);
+    }
+    return block_has_all(block);
+}
+
+/* True if it is closed. */
+static bool close_if_decided(Reassembler *reassembler, Block *block, MonoTime now)
 {
     if (block->frame == NULL && block->received[0]) {
         close_block(reassembler, block, CAUSE_POOL_EMPTY);
-    } else if (block->n_missing == 0) {
-        close_block(reassembler, block, CAUSE_NONE);
+        return true;
     }
+    bool has_ended = block->trailer_id != 0 || block->id != reassembler->newest_id ||
+                     now.ns - block->last_progress.ns >= TRAILER_WAIT_NS;
+    if (block->n_missing == 0 && has_ended && settle_image_place(reassembler, block)) {
+        close_block(reassembler, block, CAUSE_NONE);
+        return true;
+    }
+    return false;
 }
 
 /* A camera may count from 1 again. Its leaders then bring old IDs with new times. */
@@ -219,7 +253,7 @@ static void restart(Reassembler *reassembler)
 
 static bool has_shape(const GvspBlock *leader, ImageShape shape)
 {
-    /* A payload of chunks describes nothing in its leader. The image is its first chunk. */
+    /* A payload of chunks describes nothing in its leader. */
     return leader->payload_type == GVSP_CHUNKS ||
            (leader->pixel_format == pixel_format_info(shape.format)->code &&
             leader->width == (uint32_t)shape.width && leader->height == (uint32_t)shape.height &&
@@ -243,8 +277,13 @@ static bool add_leader(Reassembler *reassembler, const GvspHeader *header, const
     block->ticks = leader.ticks;
     reassembler->newest_ticks = MAX(reassembler->newest_ticks, leader.ticks);
     note_received(reassembler, block, 0, now);
+    block->is_chunks = leader.payload_type == GVSP_CHUNKS;
+    if (block->is_chunks) {
+        size_t needed = MIN(image_tag_end(reassembler), reassembler->config.payload_bytes);
+        block_extend(block, 1 + packets_for(reassembler, needed, block->extended_ids));
+    }
     if (has_shape(&leader, reassembler->config.shape)) {
-        close_if_decided(reassembler, block);
+        close_if_decided(reassembler, block, now);
     } else {
         close_block(reassembler, block, CAUSE_WRONG_FORMAT);
     }
@@ -265,19 +304,26 @@ static bool add_payload(Reassembler *reassembler, const GvspHeader *header, cons
         return false;
     }
     Block *block = block_for(reassembler, header, now);
-    if (block != NULL && wanted == 0) {
-        block_note_sent(block, id, now);
-    } else if (block != NULL && !block->received[id]) {
-        if (block->frame != NULL) {
-            memcpy(block->frame->pixels + offset, body, wanted);
-        }
-        note_received(reassembler, block, id, now);
-        close_if_decided(reassembler, block);
+    if (block == NULL || block->received[id]) {
+        return true;
     }
+    size_t kept = MIN(bytes, reassembler->config.payload_bytes - offset);
+    if (block->frame != NULL) {
+        memcpy(block->frame->pixels + offset, body, kept);
+    }
+    block->end_bytes = MAX(block->end_bytes, offset + kept);
+    if (id < block->n_packets) {
+        note_received(reassembler, block, id, now);
+    } else {
+        block->received[id] = true;
+        block_note_sent(block, id, now);
+    }
+    close_if_decided(reassembler, block, now);
     return true;
 }
 
-static bool add_trailer(Reassembler *reassembler, const GvspHeader *header, MonoTime now)
+static bool add_trailer(Reassembler *reassembler, const GvspHeader *header, const uint8_t *body,
+                        size_t bytes, MonoTime now)
 {
     uint32_t most_packets =
         packets_for(reassembler, reassembler->config.payload_bytes, header->extended_ids);
@@ -285,19 +331,34 @@ static bool add_trailer(Reassembler *reassembler, const GvspHeader *header, Mono
         return false;
     }
     Block *block = block_for(reassembler, header, now);
-    if (block != NULL) {
-        block_note_sent(block, UINT32_MAX, now);
+    if (block == NULL) {
+        return true;
     }
+    uint32_t n_rows = gvsp_trailer_rows(body, bytes);
+    if (block->received[0] && n_rows != 0 && n_rows < (uint32_t)reassembler->config.shape.height) {
+        close_block(reassembler, block, CAUSE_PACKETS_LOST);
+        return true;
+    }
+    block->trailer_id = header->packet_id;
+    block_note_sent(block, UINT32_MAX, now);
+    close_if_decided(reassembler, block, now);
     return true;
 }
 
-/* The camera's answer to a request that it cannot serve. It has no pixels. */
-static void add_refusal(Reassembler *reassembler, const GvspHeader *header)
+/* A packet with an error has no pixels. It answers a request, or gives up on its frame. */
+static void add_error(Reassembler *reassembler, const GvspHeader *header)
 {
     Block *block = find_open(reassembler, header->block_id);
-    if (block != NULL && header->packet_id < block->n_asked &&
-        !block->received[header->packet_id]) {
-        block->refused = true;
+    if (block == NULL) {
+        return;
+    }
+    bool is_gone = header->status == GVCP_PACKET_UNAVAILABLE ||
+                   header->status == GVCP_PACKET_AND_EARLIER_REMOVED ||
+                   header->status == GVCP_PACKET_REMOVED;
+    if (header->packet_id < block->n_asked) {
+        block->refused |= is_gone && !block->received[header->packet_id];
+    } else if (header->format == GVSP_TRAILER && !is_gone && block->n_missing == 0) {
+        close_block(reassembler, block, CAUSE_PACKETS_LOST);
     }
 }
 
@@ -308,7 +369,7 @@ static bool add_packet(Reassembler *reassembler, const uint8_t *packet, size_t b
         return false;
     }
     if (header.status & GVSP_STATUS_ERROR) {
-        add_refusal(reassembler, &header);
+        add_error(reassembler, &header);
         return true;
     }
     size_t header_bytes = gvsp_header_bytes(header.extended_ids);
@@ -318,7 +379,7 @@ static bool add_packet(Reassembler *reassembler, const uint8_t *packet, size_t b
     case GVSP_PAYLOAD:
         return add_payload(reassembler, &header, packet + header_bytes, bytes - header_bytes, now);
     case GVSP_TRAILER:
-        return add_trailer(reassembler, &header, now);
+        return add_trailer(reassembler, &header, packet + header_bytes, bytes - header_bytes, now);
     }
     return false;
 }
@@ -365,7 +426,7 @@ void reassembler_confirm(Reassembler *reassembler, uint32_t n_packets, MonoTime 
             note_received(reassembler, block, block->n_sent, now);
         }
         reassembler->counts.n_packets += n_packets;
-        close_if_decided(reassembler, block);
+        close_if_decided(reassembler, block, now);
     }
 }
 
@@ -373,6 +434,9 @@ void reassembler_advance(Reassembler *reassembler, MonoTime now)
 {
     for (guint i = 0; i < reassembler->open->len;) {
         Block *block = open_at(reassembler, i);
+        if (close_if_decided(reassembler, block, now)) {
+            continue;
+        }
         if (!block_awaits_exposure(block) &&
             now.ns - block->last_progress.ns >= reassembler->config.resend_wait_ns) {
             close_block(reassembler, block, CAUSE_PACKETS_LOST);

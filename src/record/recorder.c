@@ -137,7 +137,13 @@ static JsonObject *describe_outcome(const Recording *recording)
         json_object_set_string_member(stream, "camera", session->rig->cameras[camera].name);
         receiver_describe(session->receiver, camera, stream);
         json_array_add_object_element(streams, stream);
-        n_kernel_drops += receiver_stats(session->receiver, camera).n_kernel_drops;
+        StreamStats stats = receiver_stats(session->receiver, camera);
+        n_kernel_drops += stats.n_kernel_drops;
+        if (stats.n_rejected_packets > 0) {
+            g_warning("camera '%s': dropped %" G_GUINT64_FORMAT " packets that came from another "
+                      "address, or whose size or place does not fit packet_size and the frame",
+                      session->rig->cameras[camera].name, stats.n_rejected_packets);
+        }
     }
     if (n_kernel_drops > 0) {
         g_warning("the kernel dropped %" G_GUINT64_FORMAT " packets from full socket buffers; "

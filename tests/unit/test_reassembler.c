@@ -1,4 +1,5 @@
 /* A seeded camera, network and kernel around the intake and the reassembler. */
+#include "base/bytes.h"
 #include "receive/intake.h"
 
 #include <netinet/udp.h>
@@ -7,7 +8,8 @@
 #define WAIT_NS (250 * NS_PER_MS)
 #define PERIOD_NS (10 * NS_PER_MS)
 enum { PACKET_SIZE = 164, MOST_FRAMES = 400, CAMERA = 0x0a000002, STRANGER = 0x0a000003 };
-enum { STATUS_RESENT = 0x0100, TICK_HZ = 125000000, CHUNK_BYTES = 200, UNSENT_BYTES = 1000 };
+enum { STATUS_RESENT = 0x0100, STATUS_BUSY = 0x8007, STATUS_OVERRUN = 0x800d };
+enum { TICK_HZ = 125000000, CHUNK_BYTES = 200, UNSENT_BYTES = 1000 };
 static const ImageShape shape = {PIXEL_MONO8, 100, 61};
 
 typedef struct {
@@ -36,7 +38,8 @@ typedef struct {
     double loss;
     double disorder; /* the chance of each of: overtaking, a duplicate, junk */
     int lost_packet; /* of the next frame; -1 is none */
-    enum { RESENDS, IGNORES_REQUESTS, REFUSES } manner;
+    enum { RESENDS, IGNORES_REQUESTS, REFUSES, IS_BUSY_ONCE } manner;
+    size_t image_offset; /* in a payload of chunks */
     int n_junk;
     int64_t n_asked;
 
@@ -70,6 +73,20 @@ static bool chance(double probability)
     return g_test_rand_double() < probability;
 }
 
+static uint8_t payload_byte(const World *world, int frame, size_t offset)
+{
+    /* Two chunks, each followed by its tag: the image, and one of other data. */
+    size_t first_end = world->image_offset > 0 ? world->image_offset : image_bytes(shape) + 8;
+    size_t start = offset < first_end ? 0 : first_end;
+    size_t end = offset < first_end ? first_end : world->facts.payload_bytes;
+    if (world->facts.payload_type == GVSP_CHUNKS && offset >= end - 4) {
+        uint8_t length[4];
+        store_be32(length, (uint32_t)(end - start - 8));
+        return length[offset - (end - 4)];
+    }
+    return pixel(frame, offset - world->image_offset);
+}
+
 static Packet make_packet(World *world, int frame, uint32_t id, uint16_t status)
 {
     GvspFormat format = id == 0                   ? GVSP_LEADER
@@ -86,7 +103,7 @@ static Packet make_packet(World *world, int frame, uint32_t id, uint16_t status)
     } else if (!(status & GVSP_STATUS_ERROR)) {
         size_t end = MIN(id * stride(world), world->facts.payload_bytes);
         for (size_t offset = (id - 1) * stride(world); offset < end; offset++) {
-            packet.data[packet.bytes++] = pixel(frame, offset);
+            packet.data[packet.bytes++] = payload_byte(world, frame, offset);
         }
     }
     return packet;
@@ -167,6 +184,10 @@ static void on_resend(GvcpResend wanted, bool extended_ids, void *data)
     } else if (world->manner == REFUSES) {
         Packet refusal = make_packet(world, frame, resend.first_packet_id, GVCP_PACKET_UNAVAILABLE);
         enqueue(world, &refusal);
+    } else if (world->manner == IS_BUSY_ONCE) {
+        Packet excuse = make_packet(world, frame, resend.first_packet_id, STATUS_BUSY);
+        enqueue(world, &excuse);
+        world->manner = RESENDS;
     }
 }
 
@@ -366,6 +387,14 @@ CASE(test_a_refusal_ends_the_requests)
     g_assert_cmpint(world->n_asked, ==, 1);
 }
 
+CASE(test_a_busy_camera_is_asked_again)
+{
+    world->manner = IS_BUSY_ONCE;
+    world->lost_packet = 20;
+    film(world, 1);
+    g_assert_cmpint(finally(world, CAUSE_NONE), ==, 1);
+}
+
 CASE(test_heavy_loss_draws_few_resends)
 {
     world->loss = 0.5;
@@ -406,6 +435,30 @@ CASE(test_chunks_follow_the_image)
     }
     g_assert_cmpint(finally(world, CAUSE_NONE), ==, 3);
     g_assert_cmpuint(reassembler_counts(world->reassembler).n_rejected_packets, ==, 0);
+}
+
+CASE(test_the_image_may_follow_another_chunk)
+{
+    world->facts.payload_type = GVSP_CHUNKS;
+    world->facts.payload_bytes += CHUNK_BYTES;
+    world->image_offset = CHUNK_BYTES - 8;
+    film(world, 1);
+    world->lost_packet = 20;
+    film(world, 1);
+    g_assert_cmpint(finally(world, CAUSE_NONE), ==, 2);
+}
+
+CASE(test_a_trailer_can_disown_a_full_payload)
+{
+    for (int i = 0; i < 2; i++) {
+        int frame = begin_frame(world);
+        send_packets(world, frame, 0, trailer_id(world) - 1, 0);
+        pass_time(world, NS_PER_MS);
+        world->facts.height -= (uint32_t)i;
+        send_packets(world, frame, trailer_id(world), trailer_id(world),
+                     i == 0 ? STATUS_OVERRUN : 0);
+    }
+    g_assert_cmpint(finally(world, CAUSE_PACKETS_LOST), ==, 2);
 }
 
 CASE(test_short_and_foreign_frames_are_not_whole)
@@ -462,10 +515,13 @@ int main(int argc, char **argv)
     add_case("all-lost", test_a_frame_of_which_nothing_came_is_asked_for);
     add_case("damaged", test_a_damaged_frame_in_a_used_slot_holds_back_no_other);
     add_case("refusal", test_a_refusal_ends_the_requests);
+    add_case("busy", test_a_busy_camera_is_asked_again);
     add_case("capped", test_heavy_loss_draws_few_resends);
     add_case("early-leader", test_a_leader_may_come_long_before_its_pixels);
     add_case("restart", test_restarted_ids_mend_no_old_frame);
     add_case("chunks", test_chunks_follow_the_image);
+    add_case("chunk-first", test_the_image_may_follow_another_chunk);
+    add_case("trailer", test_a_trailer_can_disown_a_full_payload);
     add_case("not-whole", test_short_and_foreign_frames_are_not_whole);
     add_case("empty-pool", test_an_empty_pool_keeps_the_timestamp);
     add_case("forecast", test_an_orderly_frame_goes_straight_to_its_slot);
