@@ -144,14 +144,21 @@ bool clock_watch_await_lock(ClockWatch *watch, CancelCheck cancelled, GError **e
     return host_clock_start(watch->host, watch->verdict.rig_time, error);
 }
 
-static Cause fault_of(const ClockWatch *watch, int camera, bool time_jumped)
+static ClockFinding finding_in_take(const ClockWatch *watch, int camera, bool time_jumped)
 {
+    ClockFinding finding = watch->findings[camera];
     /* A follower that has become master has lost the clock that the take runs by. */
-    if (watch->findings[camera] == CLOCK_UNLOCKED ||
-        (clock_reading_is_master(&watch->readings[camera]) && camera != watch->master)) {
-        return CAUSE_CLOCK_UNLOCKED;
+    if (clock_reading_is_master(&watch->readings[camera]) && camera != watch->master) {
+        return CLOCK_UNLOCKED;
     }
-    return watch->findings[camera] != CLOCK_GOOD || time_jumped ? CAUSE_CLOCK_WRONG : CAUSE_NONE;
+    return finding == CLOCK_GOOD && time_jumped ? CLOCK_APART : finding;
+}
+
+static Cause fault_of(ClockFinding finding)
+{
+    return finding == CLOCK_GOOD       ? CAUSE_NONE
+           : finding == CLOCK_UNLOCKED ? CAUSE_CLOCK_UNLOCKED
+                                       : CAUSE_CLOCK_WRONG;
 }
 
 static void judge_absent(History *history, const ClockReading *reading, ClockJudgement *judgement)
@@ -189,7 +196,8 @@ static ClockJudgement judge(ClockWatch *watch, int camera, bool time_jumped)
 {
     const ClockReading *reading = &watch->readings[camera];
     History *history = &watch->histories[camera];
-    Cause found = fault_of(watch, camera, time_jumped);
+    ClockFinding finding = finding_in_take(watch, camera, time_jumped);
+    Cause found = fault_of(finding);
     ClockJudgement judgement = {.until = watch->begun[camera],
                                 .fault = history->fault,
                                 .absent =
@@ -204,19 +212,19 @@ static ClockJudgement judge(ClockWatch *watch, int camera, bool time_jumped)
     if (judgement.absent) {
         judge_absent(history, reading, &judgement);
     } else {
-        bool by_latch = found == CAUSE_CLOCK_WRONG && watch->findings[camera] != CLOCK_ISLAND;
-        judge_present(history, watch->names[camera], found, by_latch, &judgement);
+        judge_present(history, watch->names[camera], found, finding == CLOCK_APART, &judgement);
     }
     history->judged_until.ns = MAX(history->judged_until.ns, judgement.until.ns);
     return judgement;
 }
 
-static JsonObject *describe_camera(const ClockWatch *watch, int camera)
+static JsonObject *describe_camera(const ClockWatch *watch, int camera, bool time_jumped)
 {
     const ClockReading *reading = &watch->readings[camera];
     JsonObject *entry = json_object_new();
     json_object_set_string_member(entry, "camera", watch->names[camera]);
-    json_object_set_string_member(entry, "finding", clock_finding_name(watch->findings[camera]));
+    json_object_set_string_member(entry, "finding",
+                                  clock_finding_name(finding_in_take(watch, camera, time_jumped)));
     if (reading->state[0] != '\0') {
         json_object_set_string_member(entry, "state", reading->state);
     }
@@ -245,7 +253,7 @@ JsonObject *clock_watch_look(ClockWatch *watch, ClockJudgement *judgements)
     JsonArray *cameras = json_array_new();
     for (int camera = 0; camera < watch->rig->n_cameras; camera++) {
         judgements[camera] = judge(watch, camera, time_jumped);
-        json_array_add_object_element(cameras, describe_camera(watch, camera));
+        json_array_add_object_element(cameras, describe_camera(watch, camera, time_jumped));
     }
     JsonObject *entry = json_object_new();
     host_clock_describe(watch->host, entry);

@@ -149,16 +149,22 @@ def test_later_verdicts_overrule_the_status_beside_the_pixels(rigrec, tmp_path):
     assert outcomes(rigrec, "right") == wrong + ["ok"] * 5 + wrong * 6
 
 
-def test_the_clock_log_alone_condemns_what_the_recorder_did(rigrec, tmp_path):
-    faults = ["unlock_after=25", "relock_after=55"]
+@pytest.mark.parametrize(
+    ("faults", "cause"),
+    [
+        (["unlock_after=25", "relock_after=55"], "clock_unlocked"),
+        (["step_after=25", "step_ms=-200"], "clock_wrong"),
+    ],
+)
+def test_the_clock_log_alone_condemns_what_the_recorder_did(rigrec, tmp_path, faults, cause):
     record(rigrec, loopback_rig(tmp_path), "--sets", 60, cameras=faults, status=3)
     take, judged = tmp_path / "take", outcomes(rigrec, "cam01")
     (take / "index").unlink()
     write_journal(take, takes.read_journal(take, "clock"))
     recover(rigrec, take, 3)
     found = outcomes(rigrec, "cam01")
-    condemned = [n for n, outcome in enumerate(judged) if outcome == "mistimed/clock_unlocked"]
-    assert {found[number] for number in condemned} == {"mistimed/clock_unlocked"}
+    condemned = [n for n, outcome in enumerate(judged) if outcome == f"mistimed/{cause}"]
+    assert {found[number] for number in condemned} == {f"mistimed/{cause}"}
 
 
 def test_a_sound_take_is_left_alone_even_on_a_read_only_disk(rigrec, tmp_path):
