@@ -108,6 +108,9 @@ Camera *camera_open(const Rig *rig, int index, const ProfileSet *profiles, GErro
     if (!connect_device(camera, error) || !gain_control(camera, error)) {
         return NULL;
     }
+    uint32_t privilege = 0;
+    camera->tells_privilege =
+        camera_read_register(camera, REG_PRIVILEGE, &privilege) && privilege != 0;
     camera->identity = read_identity(camera);
     camera->profile = camera->config->profile != NULL
                           ? profile_set_find(profiles, camera->config->profile, error)
@@ -146,7 +149,10 @@ static bool start_acquisition(Camera *camera, GError **error)
 bool camera_start(Camera *camera, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
-    camera_read_register(camera, REG_STREAM_PORT, &camera->stream_port);
+    if (!arv_device_read_register(camera->genicam.device, REG_STREAM_PORT, &camera->stream_port,
+                                  error)) {
+        return false;
+    }
     return start_acquisition(camera, error);
 }
 

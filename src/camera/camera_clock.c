@@ -92,10 +92,22 @@ static void read_tick_rate(Camera *camera, ClockReading *reading G_GNUC_UNUSED)
     }
 }
 
+/* A restart or a missed heartbeat takes our control away, and closes the stream. */
+static bool has_dropped_us(Camera *camera)
+{
+    uint32_t value = 0;
+    if (camera->tells_privilege && camera_read_register(camera, REG_PRIVILEGE, &value) &&
+        value == 0) {
+        return true;
+    }
+    return camera->streaming && camera->presence == PRESENCE_ACTIVE &&
+           camera_read_register(camera, REG_STREAM_PORT, &value) &&
+           (uint16_t)value != (uint16_t)camera->stream_port;
+}
+
 static void read_presence(Camera *camera, ClockReading *reading)
 {
-    uint32_t privilege = 0;
-    if (camera_read_register(camera, REG_PRIVILEGE, &privilege) && privilege == 0) {
+    if (has_dropped_us(camera)) {
         camera->presence = PRESENCE_UNCONTROLLED;
     }
     reading->presence = camera->presence;

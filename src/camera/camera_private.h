@@ -16,6 +16,7 @@ struct Camera {
     bool streaming;
     uint32_t stream_port; /* the register, as the receiver left it */
     Presence presence;
+    bool tells_privilege; /* some cameras read 0 whoever controls them */
     bool tells_state;
     bool silent; /* its last request timed out */
 };

@@ -30,6 +30,9 @@ static GvcpStatus read_span(Exchange *exchange, RegisterSpan span)
     }
     GvcpStatus status = firmware_read(channel->firmware, span,
                                       exchange->body + exchange->body_bytes, exchange->now);
+    if (span.address == REG_PRIVILEGE && channel->hides_privilege && status == GVCP_SUCCESS) {
+        memset(exchange->body + exchange->body_bytes, 0, MIN(span.bytes, 4));
+    }
     exchange->body_bytes += status == GVCP_SUCCESS ? span.bytes : 0;
     return status;
 }

@@ -6,6 +6,7 @@
 
 typedef struct {
     Firmware *firmware;
+    bool hides_privilege;
     uint32_t privilege; /* 0 while nobody is in control */
     struct sockaddr_in controller;
     HostTime last_heard;

@@ -52,6 +52,7 @@ static const Key keys[] = {
     {"delay_ms", "0", "how long action commands take to reach the camera",
      DECIMAL(delay_ns, 0, 60000, NS_PER_MS, NULL)},
     {"acks", "on", "acknowledge action commands", SWITCH(acks)},
+    {"tells_control", "on", "off: the privilege register always reads 0", SWITCH(tells_control)},
     {"ignore_every", "0", "ignore every Nth trigger", COUNT(ignore_every)},
     {"extra_frame_us", "0", "add a frame this far from each trigger's",
      DECIMAL(extra_frame_ns, -10000000, 10000000, NS_PER_US, NULL)},

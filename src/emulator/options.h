@@ -66,6 +66,7 @@ typedef struct {
     int extended_ids;
     int chunks; /* ChunkKind */
 
+    int tells_control;
     int outage; /* OutageKind */
     int64_t outage_every;
     int64_t outage_ns;

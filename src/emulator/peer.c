@@ -48,7 +48,8 @@ static bool boot(Peer *peer, GError **error)
         return false;
     }
     peer->state = firmware_state(peer->firmware);
-    peer->channel = (ControlChannel){.firmware = peer->firmware};
+    peer->channel = (ControlChannel){.firmware = peer->firmware,
+                                     .hides_privilege = !peer->options->tells_control};
     peer->shutter = shutter_new(&peer->clock, firmware_queue_depth(peer->firmware));
     return true;
 }

@@ -139,6 +139,16 @@ def test_a_camera_that_vanishes_for_five_seconds_rejoins(rigrec, tmp_path, recei
     assert tally(rigrec, "cam01") == tally(rigrec, "cam03") == {"ok": len(fates)}
 
 
+def test_a_restart_is_noticed_in_a_camera_that_hides_who_controls_it(rigrec, tmp_path):
+    options = emulate_options("tells_control=off", "cam02:outage_every=90", "cam02:outage_ms=1500")
+    rig = loopback_rig(tmp_path)
+    process = rigrec.start("record", rig, "--out", "take", "--seconds", 60, *options)
+    wait_for_line(process.stderr, "camera 'cam02' has rejoined")
+    process.send_signal(signal.SIGINT)
+    rigrec.finish(process, status=3)
+    assert set(tally(rigrec, "cam01")) == {"ok"}
+
+
 def test_a_camera_that_streams_but_stops_answering_is_not_trusted(rigrec, tmp_path):
     cameras = ["cam02:outage=control", "cam02:outage_every=10", "cam02:outage_ms=6000"]
     record(rigrec, loopback_rig(tmp_path), "--sets", 70, cameras=cameras, status=3)
