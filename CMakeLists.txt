@@ -61,3 +61,5 @@ if(RIGREC_TESTS)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
   endforeach()
 endif()
+
+include(cmake/Install.cmake OPTIONAL)

@@ -14,9 +14,10 @@ LAYERS = [
     "frame gige",
     "rig sync debayer image kernels",
     "camera trigger ptp gpu store",
-    "receive convert",
+    "receive convert discover host",
     "capture export emulator",
-    "record calibrate",
+    "check",
+    "record calibrate setup",
     "bench",
     "cli",
 ]

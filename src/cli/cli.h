@@ -25,7 +25,8 @@ typedef struct {
 } Command;
 
 extern const Command command_record, command_verify, command_recover, command_export,
-    command_debayer, command_emulate, command_bench, command_calibrate, command_show;
+    command_debayer, command_emulate, command_bench, command_calibrate, command_show,
+    command_discover, command_set_ip, command_features, command_init, command_check;
 
 /* Reads the options, --json and --help. The operands are then argv[1] to argv[n_operands]. */
 bool cli_parse(const Command *command, const GOptionEntry *options, int argc, char **argv,
