@@ -71,6 +71,7 @@ const Key rig_keys[] = {
     {"gain_db", SHARED(gain_db), VALUE_OPTIONAL_NUMBER, NULL, -100, 100},
     {"timestamp_offset_us", SHARED(timestamp_offset_us), VALUE_OPTIONAL_NUMBER, NULL, -1e9, 1e9},
     {"action_queue", SHARED(action_queue), VALUE_OPTIONAL_WHOLE, NULL, 1, 65535},
+    {"port_mbps", SHARED(port_mbps), VALUE_OPTIONAL_NUMBER, NULL, 1, 1e7},
     {"profile", SHARED(profile), VALUE_TEXT},
     {"disk", SHARED(disk), VALUE_TEXT},
     {0},

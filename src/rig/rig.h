@@ -68,6 +68,7 @@ typedef struct {
     OptionalNumber gain_db;
     OptionalNumber timestamp_offset_us;
     OptionalNumber action_queue; /* its depth, where the camera does not tell or is wrong */
+    OptionalNumber port_mbps;    /* its own port, where it cannot be asked or is wrong */
     char *profile;               /* a vendor profile's name; NULL chooses by features */
     char *disk;       /* a folder for its segments, resolved against the rig file; or NULL */
     GArray *features; /* of RigFeature, in writing order: [rig]'s, then its own */
