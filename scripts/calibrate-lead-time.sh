@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Builds rigrec if it is not built, and finds the lead that a rig's network needs.
+# Finds the lead that a rig's network needs. In a checkout, it first builds rigrec if need be.
 #   calibrate-lead-time.sh RIG [OPTION...]      The options are those of `rigrec calibrate`.
 set -euo pipefail
 root=$(dirname "$(dirname "$(readlink -f "$0")")")
-rigrec=${RIGREC_BUILD:-$root/build}/rigrec
+# shellcheck source=scripts/find-rigrec.sh
+source "$root/scripts/find-rigrec.sh"
 
-[[ -x $rigrec ]] || "$root/scripts/build.sh" rigrec >&2
+rigrec=$(find_rigrec "$root")
 exec "$rigrec" calibrate "$@"

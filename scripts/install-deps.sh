@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, on Debian 12 or Ubuntu 24.04. With nothing missing it needs no root.
-#   install-deps.sh [build|test|lint|fuzz]      Each includes build; lint includes test.
+#   install-deps.sh [build|package|test|lint|fuzz]      Each includes build; lint includes test.
 set -euo pipefail
 root=$(dirname "$(dirname "$(readlink -f "$0")")")
 
@@ -8,7 +8,9 @@ root=$(dirname "$(dirname "$(readlink -f "$0")")")
 build_packages=(gcc libc6-dev cmake ninja-build pkgconf libaravis-dev libusb-1.0-0-dev libxml2-dev
     libglib2.0-dev libglib2.0-dev-bin libjson-glib-dev libmnl-dev libnuma-dev libpng-dev
     liburing-dev libxxhash-dev zlib1g-dev)
-test_packages=(aravis-tools-cli ca-certificates iproute2 linuxptp python3-venv tshark)
+# CPack finds a .deb's dependencies with these.
+package_packages=(dpkg-dev file)
+test_packages=(aravis-tools-cli ca-certificates groff-base iproute2 linuxptp python3-venv tshark)
 # The NEON debayer is tested on x86-64 too, as is a CPU without AVX2.
 if [[ $(uname -m) == x86_64 ]]; then
     test_packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
@@ -78,6 +80,9 @@ case ${1:-build} in
 build)
     install_packages "${build_packages[@]}"
     ;;
+package)
+    install_packages "${build_packages[@]}" "${package_packages[@]}"
+    ;;
 test)
     install_packages "${build_packages[@]}" "${test_packages[@]}"
     install_python requirements.txt
@@ -91,7 +96,7 @@ fuzz)
     install_packages "${build_packages[@]}" clang-14 libclang-rt-14-dev
     ;;
 *)
-    echo "usage: install-deps.sh [build|test|lint|fuzz]" >&2
+    echo "usage: install-deps.sh [build|package|test|lint|fuzz]" >&2
     exit 2
     ;;
 esac

@@ -2,7 +2,8 @@
 # Runs ptp4l, and phc2sys where it is needed, on a rig's interfaces until Ctrl-C.
 set -euo pipefail
 root=$(dirname "$(dirname "$(readlink -f "$0")")")
-rigrec=${RIGREC_BUILD:-$root/build}/rigrec
+# shellcheck source=scripts/find-rigrec.sh
+source "$root/scripts/find-rigrec.sh"
 
 usage() {
     cat <<'TEXT'
@@ -55,7 +56,7 @@ if [[ $role == grandmaster && ($steer == true || -n $upstream) ]]; then
     refuse "--upstream and --steer-system-clock are for a follower"
 fi
 
-[[ -x $rigrec ]] || "$root/scripts/build.sh" rigrec >&2
+rigrec=$(find_rigrec "$root")
 listing=$("$rigrec" show "$rig" --interfaces)
 ptp4l=(ptp4l -m -f "$root/configs/linuxptp/$role.cfg" --uds_address "$socket")
 declare -A hardware_clocks=()
