@@ -11,6 +11,9 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+/* IFF_LOWER_UP, from a kernel header that clashes with net/if.h. */
+enum { FLAG_LOWER_UP = 1 << 16 };
+
 typedef struct ifaddrs AddressList;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressList, freeifaddrs)
 typedef struct mnl_socket Netlink;
@@ -43,6 +46,7 @@ static bool find_address(const char *name, Ipv4 address, Interface *interface, G
         if (if_nametoindex(item->ifa_name) != interface->index) {
             owner = owns ? item->ifa_name : owner;
         } else if (owns) {
+            interface->has_carrier = item->ifa_flags & FLAG_LOWER_UP;
             interface->subnet_broadcast = (Ipv4){own.bits | ~mask};
             return true;
         } else {

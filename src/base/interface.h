@@ -8,6 +8,7 @@ typedef struct {
     unsigned index;
     int mtu;
     bool is_loopback;
+    bool has_carrier;
     Ipv4 subnet_broadcast;
 } Interface;
 

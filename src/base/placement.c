@@ -111,9 +111,9 @@ int interface_speed_mbps(const char *sysfs, const char *interface)
     return folder != NULL ? (int)CLAMP(read_number(path, "", 0), 0, G_MAXINT) : 0;
 }
 
-static bool read_node_cpus(int node, cpu_set_t *cpus, GError **error)
+static bool read_node_cpus(const char *sysfs, int node, cpu_set_t *cpus, GError **error)
 {
-    g_autofree char *path = g_strdup_printf("/sys/devices/system/node/node%d/cpulist", node);
+    g_autofree char *path = g_strdup_printf("%s/devices/system/node/node%d/cpulist", sysfs, node);
     g_autofree char *text = NULL;
     CPU_ZERO(cpus);
     if (g_file_get_contents(path, &text, NULL, NULL)) {
@@ -127,12 +127,18 @@ static bool read_node_cpus(int node, cpu_set_t *cpus, GError **error)
 
 bool placement_init(Placement *placement, int node, const char *cpu_list, GError **error)
 {
+    return placement_init_from("/sys", placement, node, cpu_list, error);
+}
+
+bool placement_init_from(const char *sysfs, Placement *placement, int node, const char *cpu_list,
+                         GError **error)
+{
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
         return fail_errno(error, "cannot read this process's CPUs");
     }
     cpu_set_t wanted = allowed;
-    if (node != NUMA_NODE_UNKNOWN && !read_node_cpus(node, &wanted, error)) {
+    if (node != NUMA_NODE_UNKNOWN && !read_node_cpus(sysfs, node, &wanted, error)) {
         return false;
     }
     if (cpu_list != NULL && !cpu_list_parse(cpu_list, &wanted)) {
@@ -195,8 +201,15 @@ void node_memory_free(void *memory, size_t bytes)
 
 size_t memory_available_bytes(void)
 {
+    return memory_available_from("/sys", "/proc");
+}
+
+size_t memory_available_from(const char *sysfs, const char *procfs)
+{
+    g_autofree char *meminfo = g_build_filename(procfs, "meminfo", NULL);
+    g_autofree char *limit = g_build_filename(sysfs, "fs/cgroup/memory.max", NULL);
     int64_t total_kb = sysconf(_SC_PHYS_PAGES) * (sysconf(_SC_PAGESIZE) / 1024);
-    int64_t host = read_number("/proc/meminfo", "MemAvailable:", total_kb) * 1024;
-    int64_t container = read_number("/sys/fs/cgroup/memory.max", "", INT64_MAX);
+    int64_t host = read_number(meminfo, "MemAvailable:", total_kb) * 1024;
+    int64_t container = read_number(limit, "", INT64_MAX);
     return (size_t)MIN(host, container);
 }

@@ -24,6 +24,9 @@ int interface_speed_mbps(const char *sysfs, const char *interface);
 
 /* The node's CPUs, or `cpu_list` if that is not NULL, less those that this process may not use. */
 bool placement_init(Placement *placement, int node, const char *cpu_list, GError **error);
+/* The same, with the node's CPUs from another sysfs. */
+bool placement_init_from(const char *sysfs, Placement *placement, int node, const char *cpu_list,
+                         GError **error);
 /* Pins the calling thread. */
 void placement_enter(const Placement *placement);
 
@@ -32,3 +35,4 @@ void *node_memory_new(size_t bytes, int node, GError **error);
 void node_memory_free(void *memory, size_t bytes);
 /* What this process could allocate without swapping. */
 size_t memory_available_bytes(void);
+size_t memory_available_from(const char *sysfs, const char *procfs);

@@ -3,9 +3,12 @@
 #include "base/error.h"
 #include "sync/schedule.h"
 
+#include <math.h>
+
 /* One being filled, one ready for the next frame, one with the aligner, one being written. */
 enum { WORKING_SLOTS = 4, SPARE_FOR_STRAYS = 32, MOST_SLOTS = 1 << 20 };
 
+#define AMPLE_SOCKET_BUFFER_MS 250
 #define BYTES_PER_MB 1000000
 /* What the recorder needs beside its pools. */
 #define OWN_BYTES ((size_t)200 * BYTES_PER_MB)
@@ -39,21 +42,15 @@ bool feasible_rate(const Rig *rig, const StreamConfig *streams, Rate *rate, GErr
     return true;
 }
 
-bool feasible_exposures(const Rig *rig, const StreamConfig *streams, GError **error)
+bool feasible_exposure(const Rig *rig, const StreamConfig *stream, GError **error)
 {
     double period_us = 1e6 / rate_fps(rig->fps);
     /* In external mode the pulses set the pace, and fps is only an estimate. */
-    for (int camera = 0; camera < rig->n_cameras && rig->trigger.mode != TRIGGER_EXTERNAL;
-         camera++) {
-        if (streams[camera].facts.exposure_us > period_us) {
-            return fail(
-                error,
-                "camera '%s': its exposure of %.0f us is longer than the period of %.0f us, "
-                "so it would skip triggers; lower exposure_us or fps",
-                rig->cameras[camera].name, streams[camera].facts.exposure_us, period_us);
-        }
-    }
-    return true;
+    return rig->trigger.mode == TRIGGER_EXTERNAL || stream->facts.exposure_us <= period_us ||
+           fail(error,
+                "its exposure of %.0f us is longer than the period of %.0f us, so it would skip "
+                "triggers; lower exposure_us or fps",
+                stream->facts.exposure_us, period_us);
 }
 
 static uint64_t effective_tick_hz(const StreamConfig *stream)
@@ -97,24 +94,39 @@ int find_shallowest_queue(const Rig *rig, const StreamConfig *streams)
     return found;
 }
 
-bool feasible_lead(const Rig *rig, const StreamConfig *streams, GError **error)
+bool feasible_queue(const Rig *rig, const StreamConfig *stream, GError **error)
 {
     int64_t pending = actions_pending(rig->fps, rig->trigger.lead_ns);
+    int depth = stream->facts.action_queue;
+    return depth == 0 || pending <= depth ||
+           fail(error,
+                "a lead of %g ms at %g fps keeps %" G_GINT64_FORMAT " actions waiting, but its "
+                "action queue holds %d; lower lead_ms to %.3f or less, or lower fps",
+                ns_to_ms(rig->trigger.lead_ns), rate_fps(rig->fps), pending, depth,
+                floor(ns_to_ms(longest_lead_ns(rig->fps, depth)) * 1e3) / 1e3);
+}
+
+bool advisable_queue(const Rig *rig, const StreamConfig *stream, GError **error)
+{
+    int64_t pending = actions_pending(rig->fps, rig->trigger.lead_ns);
+    return stream->facts.action_queue > 0 || pending <= 1 ||
+           fail(error,
+                "does not tell whether its queue holds the %" G_GINT64_FORMAT
+                " actions that this lead keeps waiting; set action_queue if you know",
+                pending);
+}
+
+bool feasible_lead(const Rig *rig, const StreamConfig *streams, GError **error)
+{
     int camera = find_shallowest_queue(rig, streams);
-    if (camera >= 0 && pending > streams[camera].facts.action_queue) {
-        int depth = streams[camera].facts.action_queue;
-        return fail(error,
-                    "camera '%s': a lead of %g ms at %g fps keeps %" G_GINT64_FORMAT " actions "
-                    "waiting, but its action queue holds %d; lower lead_ms to %.3f or less, or "
-                    "lower fps",
-                    rig->cameras[camera].name, ns_to_ms(rig->trigger.lead_ns), rate_fps(rig->fps),
-                    pending, depth, ns_to_ms(longest_lead_ns(rig->fps, depth)));
+    if (camera >= 0 && !feasible_queue(rig, &streams[camera], error)) {
+        g_prefix_error(error, "camera '%s': ", rig->cameras[camera].name);
+        return false;
     }
-    for (camera = 0; camera < rig->n_cameras && pending > 1; camera++) {
-        if (streams[camera].facts.action_queue == 0) {
-            g_warning("camera '%s' does not tell whether its queue holds the %" G_GINT64_FORMAT
-                      " actions that this lead keeps waiting; set action_queue if you know",
-                      rig->cameras[camera].name, pending);
+    for (camera = 0; camera < rig->n_cameras; camera++) {
+        g_autoptr(GError) doubt = NULL;
+        if (!advisable_queue(rig, &streams[camera], &doubt)) {
+            g_warning("camera '%s' %s", rig->cameras[camera].name, doubt->message);
             break;
         }
     }
@@ -145,7 +157,7 @@ static bool slots_in_budget(const Rig *rig, size_t set_bytes, size_t available_b
 }
 
 bool feasible_pools(const Rig *rig, const StreamConfig *streams, int64_t most_sets,
-                    size_t available_bytes, int *n_slots, GError **error)
+                    size_t available_bytes, PoolPlan *plan, GError **error)
 {
     size_t set_bytes = 0;
     for (int camera = 0; camera < rig->n_cameras; camera++) {
@@ -159,7 +171,8 @@ bool feasible_pools(const Rig *rig, const StreamConfig *streams, int64_t most_se
     if (rig->memory_mb.given) {
         int64_t budgeted = 0;
         bool fits = slots_in_budget(rig, set_bytes, available_bytes, &budgeted, error);
-        *n_slots = (int)MIN(budgeted, most_slots);
+        int n_slots = (int)MIN(budgeted, most_slots);
+        *plan = (PoolPlan){n_slots, n_slots, set_bytes};
         return fits;
     }
     /* Frames also pile up behind one that waits for resends. */
@@ -175,10 +188,34 @@ bool feasible_pools(const Rig *rig, const StreamConfig *streams, int64_t most_se
                     set_bytes * WORKING_SLOTS / 3 * 4 / BYTES_PER_MB,
                     available_bytes / BYTES_PER_MB);
     }
-    if (affordable < wanted) {
-        g_warning("free memory holds %.0f ms of frames, not the %d ms of buffer_ms",
-                  1e3 * (double)(affordable - WORKING_SLOTS) / rate_fps(rig->fps), rig->buffer_ms);
-    }
-    *n_slots = (int)MIN(wanted, affordable);
+    *plan = (PoolPlan){(int)MIN(wanted, affordable), (int)wanted, set_bytes};
     return true;
+}
+
+bool advisable_pools(const Rig *rig, const PoolPlan *plan, GError **error)
+{
+    return plan->n_slots >= plan->n_slots_wanted ||
+           fail(error,
+                "free memory holds %.0f ms of frames, not the %d ms of buffer_ms; close other "
+                "programs, or lower buffer_ms",
+                floor(1e3 * pool_spare_sets(plan->n_slots) / rate_fps(rig->fps)), rig->buffer_ms);
+}
+
+size_t pools_free_bytes_needed(const Rig *rig, const PoolPlan *plan)
+{
+    return rig->memory_mb.given ? (size_t)rig->memory_mb.value * BYTES_PER_MB + OWN_BYTES
+                                : (plan->set_bytes * plan->n_slots_wanted + 2) / 3 * 4;
+}
+
+bool advisable_socket_buffer(const StreamConfig *stream, Rate rate, size_t granted_bytes,
+                             GError **error)
+{
+    size_t wanted = (size_t)stream->link->socket_buffer_mb << 20;
+    double holds_ms =
+        1e3 * (double)granted_bytes / ((double)stream->facts.payload_bytes * rate_fps(rate));
+    return granted_bytes >= wanted || holds_ms >= AMPLE_SOCKET_BUFFER_MS ||
+           fail(error,
+                "the kernel granted a socket buffer of %zu kB, not %zu kB; that is %.0f ms of "
+                "frames. For more: sysctl -w net.core.rmem_max=%zu",
+                granted_bytes >> 10, wanted >> 10, holds_ms, wanted);
 }

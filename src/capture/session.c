@@ -5,8 +5,6 @@
 #include "capture/bandwidth.h"
 #include "capture/feasibility.h"
 
-#define AMPLE_SOCKET_BUFFER_MS 250
-
 typedef bool (*CameraTask)(Session *session, int camera, const void *argument, GError **error);
 
 typedef struct {
@@ -33,65 +31,129 @@ static bool for_each_camera(Session *session, CameraTask task, const void *argum
                         &(CameraWork){session, task, argument}, error);
 }
 
-static bool open_link(int index, void *data, GError **error)
+bool session_find_interface(Session *session, int link, GError **error)
+{
+    const RigLink *config = &session->rig->links[link];
+    return interface_find(config->interface, config->host_address, &session->interfaces[link],
+                          error);
+}
+
+bool session_check_mtu(const Session *session, int link, GError **error)
+{
+    const RigLink *config = &session->rig->links[link];
+    int mtu = session->interfaces[link].mtu;
+    if (config->packet_size <= mtu) {
+        return true;
+    }
+    /* A VLAN's MTU cannot exceed its port's. */
+    const Nic *nic = &session->nics[link];
+    g_autofree char *port_first =
+        nic_is_hardware(nic) && !g_str_equal(nic->name, config->interface)
+            ? g_strdup_printf("ip link set %s mtu %d && ", nic->name, config->packet_size)
+            : g_strdup("");
+    return fail(error,
+                "packet size %d exceeds MTU %d on %s; run '%sip link set %s mtu %d', or set "
+                "packet_size = %d",
+                config->packet_size, mtu, config->interface, port_first, config->interface,
+                config->packet_size, mtu);
+}
+
+bool session_place_link(Session *session, int link, GError **error)
+{
+    const RigLink *config = &session->rig->links[link];
+    int node = config->numa_node.given ? (int)config->numa_node.value : session->nics[link].node;
+    return placement_init_from(session->host.sysfs, &session->placements[link], node, config->cpus,
+                               error);
+}
+
+static bool open_link(int link, void *data, GError **error)
 {
     Session *session = data;
-    const RigLink *link = &session->rig->links[index];
-    Interface *interface = &session->interfaces[index];
-    int node = link->numa_node.given ? (int)link->numa_node.value
-                                     : placement_interface_node("/sys", link->interface);
-    bool usable =
-        interface_find(link->interface, link->host_address, interface, error) &&
-        (link->packet_size <= interface->mtu ||
-         fail(error, "packet size %d exceeds MTU %d on %s; raise the MTU or lower packet_size",
-              link->packet_size, interface->mtu, link->interface)) &&
-        placement_init(&session->placements[index], node, link->cpus, error);
+    bool usable = session_find_interface(session, link, error) &&
+                  session_check_mtu(session, link, error) &&
+                  session_place_link(session, link, error);
     if (!usable) {
-        g_prefix_error(error, "link '%s': ", link->name);
+        g_prefix_error(error, "link '%s': ", session->rig->links[link].name);
     }
     return usable;
 }
 
-static bool open_camera(Session *session, int index, const void *unused G_GNUC_UNUSED,
-                        GError **error)
+/* Aravis's control socket follows the routing table, wherever that leads. */
+bool session_check_route(Session *session, int camera, GError **error)
 {
-    const RigCamera *config = &session->rig->cameras[index];
-    const RigLink *link = &session->rig->links[config->link];
-    /* Aravis's control socket follows the routing table, wherever that leads. */
-    if (!interface_check_route(link->interface, link->host_address, config->address, error)) {
-        return false;
-    }
-    Camera *camera = camera_open(session->rig, index, session->profiles, error);
-    session->cameras[index] = camera;
-    if (camera == NULL || !camera_configure(camera, error) || !camera_test_packets(camera, error)) {
-        return false;
-    }
-    session->streams[index] = (StreamConfig){.index = index,
-                                             .camera = camera,
-                                             .facts = camera_facts(camera),
-                                             .config = config,
-                                             .link = link,
-                                             .placement = &session->placements[config->link]};
-    const CameraFacts *facts = &session->streams[index].facts;
-    session->timestamp_offsets_ns[index] = facts->timestamp_offset_ns;
-    return facts->packet_size <= session->interfaces[config->link].mtu ||
-           fail(error, "it rounds packet_size up to %d, beyond the MTU of %s; lower packet_size",
-                facts->packet_size, link->interface);
+    const StreamConfig *stream = &session->streams[camera];
+    return interface_check_route(stream->link->interface, stream->link->host_address,
+                                 stream->config->address, error);
 }
 
-Session *session_open(const Rig *rig, GError **error)
+bool session_take_control(Session *session, int camera, GError **error)
 {
-    g_autoptr(Session) session = g_new0(Session, 1);
+    session->cameras[camera] = camera_open(session->rig, camera, session->profiles, error);
+    return session->cameras[camera] != NULL;
+}
+
+bool session_configure(Session *session, int camera, GError **error)
+{
+    if (!camera_configure(session->cameras[camera], error)) {
+        return false;
+    }
+    StreamConfig *stream = &session->streams[camera];
+    stream->camera = session->cameras[camera];
+    stream->facts = camera_facts(stream->camera);
+    session->timestamp_offsets_ns[camera] = stream->facts.timestamp_offset_ns;
+    return true;
+}
+
+bool session_test_packets(Session *session, int camera, GError **error)
+{
+    const StreamConfig *stream = &session->streams[camera];
+    return camera_test_packets(stream->camera, error) &&
+           (stream->facts.packet_size <= session->interfaces[stream->config->link].mtu ||
+            fail(error, "it rounds packet_size up to %d, beyond the MTU of %s; lower packet_size",
+                 stream->facts.packet_size, stream->link->interface));
+}
+
+static bool open_camera(Session *session, int camera, const void *unused G_GNUC_UNUSED,
+                        GError **error)
+{
+    return session_check_route(session, camera, error) &&
+           session_take_control(session, camera, error) &&
+           session_configure(session, camera, error) &&
+           session_test_packets(session, camera, error) &&
+           feasible_exposure(session->rig, &session->streams[camera], error);
+}
+
+Session *session_new(const Rig *rig, Host host)
+{
+    Session *session = g_new0(Session, 1);
     session->rig = rig;
+    session->host = host;
+    session->rate = rig->fps;
     session->ledger = ledger_new();
     session->interfaces = g_new0(Interface, rig->n_links);
+    session->nics = g_new0(Nic, rig->n_links);
     session->placements = g_new0(Placement, rig->n_links);
     session->cameras = g_new0(Camera *, rig->n_cameras);
     session->streams = g_new0(StreamConfig, rig->n_cameras);
     session->timestamp_offsets_ns = g_new0(int64_t, rig->n_cameras);
     session->pacings = g_new0(Pacing, rig->n_cameras);
     session->started = g_new0(bool, rig->n_cameras);
+    for (int link = 0; link < rig->n_links && host.sysfs != NULL; link++) {
+        session->nics[link] = nic_read(&host, rig->links[link].interface);
+    }
+    for (int camera = 0; camera < rig->n_cameras; camera++) {
+        const RigCamera *config = &rig->cameras[camera];
+        session->streams[camera] = (StreamConfig){.index = camera,
+                                                  .config = config,
+                                                  .link = &rig->links[config->link],
+                                                  .placement = &session->placements[config->link]};
+    }
+    return session;
+}
 
+Session *session_open(const Rig *rig, GError **error)
+{
+    g_autoptr(Session) session = session_new(rig, (Host){HOST_SYSFS, HOST_PROCFS});
     session->profiles = profile_set_load(rig->profiles, error);
     if (session->profiles == NULL || !parallel_run(rig->n_links, 1, open_link, session, error)) {
         return NULL;
@@ -99,8 +161,7 @@ Session *session_open(const Rig *rig, GError **error)
     session->host_clock = host_clock_new(rig, error);
     if (session->host_clock == NULL || !for_each_camera(session, open_camera, NULL, error) ||
         !feasible_rate(rig, session->streams, &session->rate, error) ||
-        !feasible_exposures(rig, session->streams, error) ||
-        !bandwidth_plan(rig, session->streams, session->pacings, error)) {
+        !bandwidth_plan(session, error)) {
         return NULL;
     }
     g_message("set up %d camera%s on %d link%s", rig->n_cameras, rig->n_cameras > 1 ? "s" : "",
@@ -126,6 +187,7 @@ void session_free(Session *session)
     g_clear_pointer(&session->profiles, profile_set_free);
     ledger_free(session->ledger);
     g_free(session->interfaces);
+    g_free(session->nics);
     g_free(session->placements);
     g_free(session->cameras);
     g_free(session->streams);
@@ -144,24 +206,24 @@ static bool allocate_pool(Session *session, int camera, const void *n_slots, GEr
     return stream->pool != NULL;
 }
 
+bool session_pace(Session *session, int camera, GError **error)
+{
+    return camera_set_pacing(session->cameras[camera], session->pacings[camera], error);
+}
+
 static bool pace_camera(Session *session, int camera, const void *unused G_GNUC_UNUSED,
                         GError **error)
 {
-    return camera_set_pacing(session->cameras[camera], session->pacings[camera], error);
+    return session_pace(session, camera, error);
 }
 
 static void warn_of_small_socket_buffers(Session *session)
 {
     for (int camera = 0; camera < session->rig->n_cameras; camera++) {
-        const StreamConfig *stream = &session->streams[camera];
-        size_t wanted = (size_t)stream->link->socket_buffer_mb << 20;
         size_t granted = receiver_stats(session->receiver, camera).socket_buffer_bytes;
-        double bytes_per_ms = (double)stream->facts.payload_bytes * rate_fps(session->rate) / 1e3;
-        if (granted < wanted && (double)granted / bytes_per_ms < AMPLE_SOCKET_BUFFER_MS) {
-            g_warning(
-                "the kernel granted a socket buffer of %zu kB, not %zu kB; that is %.0f ms of "
-                "frames. For more: sysctl -w net.core.rmem_max=%zu",
-                granted >> 10, wanted >> 10, (double)granted / bytes_per_ms, wanted);
+        g_autoptr(GError) doubt = NULL;
+        if (!advisable_socket_buffer(&session->streams[camera], session->rate, granted, &doubt)) {
+            g_warning("%s", doubt->message);
             return;
         }
     }
@@ -171,10 +233,16 @@ bool session_prepare(Session *session, ReceiverKind receiver, int64_t most_sets,
                      CancelCheck cancelled, GError **error)
 {
     const Rig *rig = session->rig;
-    int n_slots = 0;
-    if (!feasible_pools(rig, session->streams, most_sets, memory_available_bytes(), &n_slots,
-                        error) ||
-        !for_each_camera(session, allocate_pool, &n_slots, error)) {
+    PoolPlan pools;
+    if (!feasible_pools(rig, session->streams, most_sets, memory_available_bytes(), &pools,
+                        error)) {
+        return false;
+    }
+    g_autoptr(GError) doubt = NULL;
+    if (!advisable_pools(rig, &pools, &doubt)) {
+        g_warning("%s", doubt->message);
+    }
+    if (!for_each_camera(session, allocate_pool, &pools.n_slots, error)) {
         return false;
     }
     session->clock_watch = clock_watch_new(rig, session->cameras, session->host_clock);
@@ -259,11 +327,17 @@ bool session_set_paced_start(Session *session, PtpTime start, GError **error)
 bool session_follows_lead(const Session *session)
 {
     for (int camera = 0; camera < session->rig->n_cameras; camera++) {
-        if (camera_follows_lead(session->cameras[camera])) {
+        if (session->cameras[camera] != NULL && camera_follows_lead(session->cameras[camera])) {
             return true;
         }
     }
     return false;
+}
+
+bool session_sets_lead(const Session *session)
+{
+    TriggerMode mode = session->rig->trigger.mode;
+    return mode == TRIGGER_ACTION || (mode == TRIGGER_EXTERNAL && session_follows_lead(session));
 }
 
 static bool set_lead(Session *session, int camera, const void *lead_ns, GError **error)

@@ -4,11 +4,13 @@
 
 #include "base/interface.h"
 #include "capture/ledger.h"
+#include "host/nic.h"
 #include "receive/receiver.h"
 
-/* Others read the members; only calibration writes any, with what it has measured. */
+/* Others read the members; only calibration and the checks write any. */
 typedef struct {
     const Rig *rig;
+    Host host;
     ProfileSet *profiles;
     HostClock *host_clock;
     ClockWatch *clock_watch;
@@ -18,6 +20,7 @@ typedef struct {
 
     /* One for each link. */
     Interface *interfaces;
+    Nic *nics;
     Placement *placements;
     /* One for each camera. */
     Camera **cameras;
@@ -32,6 +35,19 @@ Session *session_open(const Rig *rig, GError **error);
 void session_free(Session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
 
+/* The steps of session_open, for a check that goes on after a failure. Each needs those before it.
+ * Their errors do not name the link or camera. Steps of different cameras may run at once. */
+Session *session_new(const Rig *rig, Host host); /* a host with no sysfs has no NICs */
+bool session_find_interface(Session *session, int link, GError **error);
+bool session_check_mtu(const Session *session, int link, GError **error);
+bool session_place_link(Session *session, int link, GError **error);
+bool session_check_route(Session *session, int camera, GError **error);
+bool session_take_control(Session *session, int camera, GError **error);
+bool session_configure(Session *session, int camera, GError **error);
+bool session_test_packets(Session *session, int camera, GError **error);
+/* After PTP lock. Its failure is worth a warning. */
+bool session_pace(Session *session, int camera, GError **error);
+
 /* Allocates the pools, waits for PTP lock and opens the streams. No pool gets more slots than
  * `most_sets` can fill; 0 is no limit. */
 bool session_prepare(Session *session, ReceiverKind receiver, int64_t most_sets,
@@ -44,6 +60,8 @@ void session_stop(Session *session);
 bool session_set_paced_start(Session *session, PtpTime start, GError **error);
 /* For features that take the lead as their value. */
 bool session_follows_lead(const Session *session);
+/* Whether the rig file's lead counts: a sender may have its own. */
+bool session_sets_lead(const Session *session);
 bool session_set_lead(Session *session, int64_t lead_ns, GError **error);
 
 /* camera_describe, with where the camera's thread and memory are. */

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "capture/capture.h"
 #include "capture/feasibility.h"
+#include "check/check.h"
 #include "record/forecast.h"
 #include "record/room_watch.h"
 #include "record/stills.h"
@@ -216,12 +217,6 @@ static int64_t count_sets(const Session *session, const RecordOptions *options)
     return sets_in_duration(session->rate, options->duration_ns);
 }
 
-static bool sets_own_lead(const Session *session)
-{
-    TriggerMode mode = session->rig->trigger.mode;
-    return mode == TRIGGER_ACTION || (mode == TRIGGER_EXTERNAL && session_follows_lead(session));
-}
-
 static bool record_on(Session *session, const PacePlan *plan, const RecordOptions *options,
                       RecordResult *result, GError **error)
 {
@@ -297,10 +292,11 @@ bool record_take(const Rig *rig, const RecordOptions *options, RecordResult *res
     if (session == NULL) {
         return false;
     }
+    check_before_take(session);
     PacePlan plan = {.n_sets = count_sets(session, options),
                      .rate = session->rate,
                      .lead_ns = rig->trigger.lead_ns};
-    return (!sets_own_lead(session) || feasible_lead(rig, session->streams, error)) &&
+    return (!session_sets_lead(session) || feasible_lead(rig, session->streams, error)) &&
            session_prepare(session, options->receiver, most_pooled_sets(rig, store, plan.n_sets),
                            options->stop_wanted, error) &&
            record_on(session, &plan, options, result, error);

@@ -1,0 +1,264 @@
+/* The data rate, and what it asks of ports, links, memory and disks. */
+#include "check/checks.h"
+
+#include "capture/bandwidth.h"
+#include "capture/feasibility.h"
+
+#include <math.h>
+
+#define ASSUMED_PORT_BITS_PER_S 10e9
+/* More than any host has, and far from overflowing. */
+#define BOUNDLESS_BYTES (SIZE_MAX / 4)
+
+void budget_assume_cameras(Session *session)
+{
+    for (int camera = 0; camera < session->rig->n_cameras; camera++) {
+        StreamConfig *stream = &session->streams[camera];
+        const RigCamera *config = stream->config;
+        ImageShape shape = {config->pixel_format, (int)config->width.value,
+                            (int)config->height.value};
+        stream->facts = (CameraFacts){
+            .shape = shape,
+            .payload_bytes = config->width.given && config->height.given ? image_bytes(shape) : 0,
+            .packet_size = stream->link->packet_size,
+            .port_bits_per_s = ASSUMED_PORT_BITS_PER_S,
+            .exposure_us = config->exposure_us.given ? config->exposure_us.value : 0,
+            .action_queue = config->action_queue.given ? (int)config->action_queue.value : 0};
+    }
+}
+
+bool budget_is_known(const Session *session)
+{
+    for (int camera = 0; camera < session->rig->n_cameras; camera++) {
+        if (session->streams[camera].facts.payload_bytes == 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static double image_bytes_per_s(const Session *session, int camera)
+{
+    return (double)image_bytes(session->streams[camera].facts.shape) * rate_fps(session->rate);
+}
+
+double budget_disk_bytes_per_s(const Session *session, int camera)
+{
+    return (double)frame_slot_bytes(image_bytes(session->streams[camera].facts.shape)) *
+           rate_fps(session->rate);
+}
+
+static char *format_bytes(double bytes)
+{
+    return g_format_size((guint64)MIN(bytes, (double)INT64_MAX));
+}
+
+static void set_figure(JsonObject *object, const char *member, double value)
+{
+    json_object_set_int_member(object, member, llround(value));
+}
+
+static JsonObject *add_item(JsonObject *budget, const char *list, const char *name,
+                            double bytes_per_s, double wire_bits_per_s)
+{
+    if (!json_object_has_member(budget, list)) {
+        json_object_set_array_member(budget, list, json_array_new());
+    }
+    JsonObject *item = json_object_new();
+    json_object_set_string_member(item, "name", name);
+    set_figure(item, "bytes_per_s", bytes_per_s);
+    set_figure(item, "wire_bits_per_s", wire_bits_per_s);
+    json_array_add_object_element(json_object_get_array_member(budget, list), item);
+    return item;
+}
+
+void check_rate(Checkup *checkup)
+{
+    const Session *session = checkup->session;
+    const Rig *rig = session->rig;
+    Report *report = checkup->report;
+    report->budget = json_object_new();
+    double link_bytes_per_s[RIG_MAX_LINKS] = {0};
+    double bytes_per_s = 0;
+    double disk_bytes_per_s = 0;
+    for (int camera = 0; camera < rig->n_cameras; camera++) {
+        ImageShape shape = session->streams[camera].facts.shape;
+        double own = image_bytes_per_s(session, camera);
+        g_autofree char *size = format_bytes(own);
+        report_add(report, "rate", CHECK_PASS, rig->cameras[camera].name,
+                   "%s/s each: %dx%d %s at %g fps", size, shape.width, shape.height,
+                   pixel_format_info(shape.format)->name, rate_fps(session->rate));
+        add_item(report->budget, "cameras", rig->cameras[camera].name, own,
+                 bandwidth_of_camera(session, camera));
+        link_bytes_per_s[rig->cameras[camera].link] += own;
+        bytes_per_s += own;
+        disk_bytes_per_s += budget_disk_bytes_per_s(session, camera);
+    }
+    for (int link = 0; link < rig->n_links; link++) {
+        g_autofree char *size = format_bytes(link_bytes_per_s[link]);
+        report_add(report, "rate", CHECK_PASS, rig->links[link].name, "%s/s a link", size);
+        add_item(report->budget, "links", rig->links[link].name, link_bytes_per_s[link],
+                 bandwidth_of_link(session, link));
+    }
+    g_autofree char *size = format_bytes(bytes_per_s);
+    report_add(report, "rate", CHECK_PASS, NULL, "the rig sends %s/s", size);
+    set_figure(report->budget, "bytes_per_s", bytes_per_s);
+    set_figure(report->budget, "disk_bytes_per_s", disk_bytes_per_s);
+}
+
+static void report_unknown_speeds(Checkup *checkup, int link, bool has_speed, bool has_pcie)
+{
+    const Session *session = checkup->session;
+    const RigLink *config = &session->rig->links[link];
+    bool is_hardware = nic_is_hardware(&session->nics[link]);
+    if (!has_speed) {
+        report_add(checkup->report, "link", is_hardware ? CHECK_WARN : CHECK_SKIP, config->name,
+                   "needs %.0f Mbit/s, and %s %s; set speed_mbps to have it checked",
+                   bandwidth_of_link(session, link) / 1e6, config->interface,
+                   is_hardware ? "does not tell its speed" : "is no physical port");
+    }
+    if (!has_pcie && is_hardware) {
+        report_add(checkup->report, "pcie", CHECK_WARN, config->name,
+                   "the PCIe link of %s cannot be read; compare LnkSta in 'lspci -vv' with what "
+                   "'rigrec check --offline' asks for",
+                   session->nics[link].name);
+    } else if (!has_pcie) {
+        report_add(checkup->report, "pcie", CHECK_SKIP, config->name, "no physical port");
+    }
+}
+
+void check_bandwidth(Checkup *checkup)
+{
+    static const char *const checks[] = {"camera-port", "link", "pcie"};
+    static const CheckStatus statuses[] = {CHECK_PASS, CHECK_WARN, CHECK_FAIL};
+    const Rig *rig = checkup->session->rig;
+    g_autoptr(GArray) stretches = bandwidth_survey(checkup->session);
+    uint64_t covered[STRETCH_PCIE + 1] = {0};
+    for (guint i = 0; i < stretches->len; i++) {
+        const Stretch *each = &g_array_index(stretches, Stretch, i);
+        covered[each->kind] |= each->links;
+        if (each->kind == STRETCH_CAMERA_PORT) {
+            report_add(checkup->report, checks[each->kind], statuses[each->fit],
+                       rig->cameras[each->camera].name, "%s", each->text);
+        }
+        for (int link = 0; link < rig->n_links; link++) {
+            if (each->links >> link & 1) {
+                report_add(checkup->report, checks[each->kind], statuses[each->fit],
+                           rig->links[link].name, "%s", each->text);
+            }
+        }
+    }
+    for (int camera = 0; camera < rig->n_cameras; camera++) {
+        if (checkup->session->streams[camera].facts.port_bits_per_s <= 0 &&
+            !rig->cameras[camera].port_mbps.given) {
+            report_add(checkup->report, "camera-port", CHECK_WARN, rig->cameras[camera].name,
+                       "does not tell the speed of its port; set port_mbps");
+        }
+    }
+    for (int link = 0; link < rig->n_links && checkup->session->host.sysfs != NULL; link++) {
+        report_unknown_speeds(checkup, link, covered[STRETCH_LINK] >> link & 1,
+                              covered[STRETCH_PCIE] >> link & 1);
+    }
+}
+
+void check_delays(Checkup *checkup)
+{
+    Session *session = checkup->session;
+    JsonArray *items = json_object_get_array_member(checkup->report->budget, "cameras");
+    for (int camera = 0; camera < session->rig->n_cameras; camera++) {
+        const char *name = session->rig->cameras[camera].name;
+        Pacing pacing = session->pacings[camera];
+        JsonObject *item = json_array_get_object_element(items, camera);
+        json_object_set_int_member(item, "packet_delay_ns", pacing.packet_delay_ns);
+        json_object_set_int_member(item, "frame_delay_ns", pacing.frame_delay_ns);
+        g_autoptr(GError) error = NULL;
+        if (pacing.bytes_per_s == 0) {
+            continue;
+        }
+        if (session->streams[camera].camera != NULL && !session_pace(session, camera, &error)) {
+            report_add(checkup->report, "delays", CHECK_WARN, name,
+                       "bursts may lose packets, since %s; limit it to %" G_GINT64_FORMAT
+                       " bytes a second with a feature of its own",
+                       error->message, pacing.bytes_per_s);
+        } else {
+            report_add(checkup->report, "delays", CHECK_PASS, name,
+                       "its share of the link is %.0f Mbit/s: packet delay %" G_GINT64_FORMAT
+                       " ns, frame delay %" G_GINT64_FORMAT " ns",
+                       (double)pacing.bytes_per_s * 8 / 1e6, pacing.packet_delay_ns,
+                       pacing.frame_delay_ns);
+        }
+    }
+}
+
+/* The slowest Ethernet that carries it with the reserve; 0 if none does. */
+static double ethernet_gbps_for(double bits_per_s)
+{
+    static const double speeds[] = {1, 2.5, 5, 10, 25, 40, 50, 100, 200, 400, 800};
+    for (size_t i = 0; i < G_N_ELEMENTS(speeds); i++) {
+        if (bits_per_s <= LINK_USABLE_SHARE * speeds[i] * 1e9) {
+            return speeds[i];
+        }
+    }
+    return 0;
+}
+
+static void report_pcie_need(Report *report, const char *link, double bits_per_s)
+{
+    g_autofree char *modes = pcie_modes_for(bits_per_s);
+    const char *what = link != NULL ? "a link on a card of its own" : "one card for all links";
+    if (modes != NULL) {
+        report_add(report, "pcie", CHECK_PASS, link, "%s needs PCIe %s", what, modes);
+    } else {
+        report_add(report, "pcie", link != NULL ? CHECK_WARN : CHECK_PASS, link,
+                   "%s would need more than PCIe Gen5 x16; use several cards", what);
+    }
+}
+
+static void report_link_needs(Checkup *checkup)
+{
+    const Rig *rig = checkup->session->rig;
+    double all_bits_per_s = 0;
+    for (int link = 0; link < rig->n_links; link++) {
+        const char *name = rig->links[link].name;
+        double bits_per_s = bandwidth_of_link(checkup->session, link);
+        double gbps = ethernet_gbps_for(bits_per_s);
+        if (!rig->links[link].speed_mbps.given && gbps > 0) {
+            report_add(checkup->report, "link", CHECK_PASS, name,
+                       "%.0f Mbit/s on the wire needs a %g Gbit/s port", bits_per_s / 1e6, gbps);
+        } else if (!rig->links[link].speed_mbps.given) {
+            report_add(checkup->report, "link", CHECK_WARN, name,
+                       "%.0f Mbit/s is too much for one port; spread its cameras over more links",
+                       bits_per_s / 1e6);
+        }
+        report_pcie_need(checkup->report, name, bits_per_s);
+        all_bits_per_s += bits_per_s;
+    }
+    if (rig->n_links > 1) {
+        report_pcie_need(checkup->report, NULL, all_bits_per_s);
+    }
+}
+
+void check_needs(Checkup *checkup)
+{
+    const Session *session = checkup->session;
+    Report *report = checkup->report;
+    report_link_needs(checkup);
+    PoolPlan pools;
+    g_autoptr(GError) error = NULL;
+    if (feasible_pools(session->rig, session->streams, 0, BOUNDLESS_BYTES, &pools, &error)) {
+        size_t needed_bytes = pools_free_bytes_needed(session->rig, &pools);
+        g_autofree char *size = g_format_size(pools.set_bytes * pools.n_slots);
+        g_autofree char *needed = g_format_size(needed_bytes);
+        report_add(report, "memory", CHECK_PASS, NULL,
+                   "pools of %s hold %.2f s of frames, and need %s of free memory", size,
+                   pool_spare_sets(pools.n_slots) / rate_fps(session->rate), needed);
+        set_figure(report->budget, "memory_bytes", (double)needed_bytes);
+    } else {
+        report_error(report, "memory", CHECK_FAIL, NULL, &error);
+    }
+    double bytes_per_s = (double)json_object_get_int_member(report->budget, "disk_bytes_per_s");
+    g_autofree char *second = format_bytes(bytes_per_s);
+    g_autofree char *minute = format_bytes(60 * bytes_per_s);
+    report_add(report, "disk-rate", CHECK_PASS, NULL, "the disks must take %s/s", second);
+    report_add(report, "disk-space", CHECK_PASS, NULL, "a minute takes %s", minute);
+}

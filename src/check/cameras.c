@@ -1,0 +1,209 @@
+/* Each camera, from its first answer to its clock. */
+#include "check/checks.h"
+
+#include "base/parallel.h"
+#include "camera/probe.h"
+#include "capture/feasibility.h"
+#include "sync/schedule.h"
+
+static bool reach(Session *session, int camera, GError **error)
+{
+    const StreamConfig *stream = &session->streams[camera];
+    return session_check_route(session, camera, error) &&
+           probe_camera(stream->link, stream->config->address, error);
+}
+
+typedef enum { STEP_REACH, STEP_CONTROL, STEP_SETTINGS, STEP_TEST_PACKET, N_STEPS } Step;
+
+static const struct {
+    const char *check;
+    bool (*run)(Session *session, int camera, GError **error);
+    const char *passed;
+    const char *prevented;
+} steps[N_STEPS] = {
+    {"camera", reach, "answers", "its link is not ready"},
+    {"control", session_take_control, "no other program holds it", "it was not reached"},
+    {"settings", session_configure, "takes every setting", "it is not under control"},
+    {"test-packet", session_test_packets, "the path does not drop packets of its size",
+     "it needs the settings and the MTU"},
+};
+
+typedef struct {
+    Step n_passed;
+    GError *error; /* of the next step; NULL if that could not be tried */
+} Progress;
+
+typedef struct {
+    const Checkup *checkup;
+    Progress *progress; /* one for each camera */
+} Walk;
+
+static bool walk_steps(int camera, void *data, GError **error G_GNUC_UNUSED)
+{
+    const Walk *walk = data;
+    Session *session = walk->checkup->session;
+    int link = session->rig->cameras[camera].link;
+    Step end = !walk->checkup->link_up[link]    ? STEP_REACH
+               : session->profiles == NULL      ? STEP_CONTROL
+               : !walk->checkup->mtu_fits[link] ? STEP_TEST_PACKET
+                                                : N_STEPS;
+    Progress *progress = &walk->progress[camera];
+    while (progress->n_passed < end &&
+           steps[progress->n_passed].run(session, camera, &progress->error)) {
+        progress->n_passed++;
+    }
+    return true;
+}
+
+/* Without the camera's address, so that cameras with the same fault share a line. */
+static char *without_address(const char *message, Ipv4 address)
+{
+    g_autofree char *pattern = g_strdup_printf("\\b\\Q%s\\E\\b", ipv4_format(address).text);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
+    g_autofree char *valid = g_utf8_make_valid(message, -1);
+    return g_regex_replace_literal(regex, valid, -1, 0, "its address", 0, NULL);
+}
+
+static void report_step(const Walk *walk, Step step, int camera, int n_unreached)
+{
+    Report *report = walk->checkup->report;
+    const RigCamera *config = &walk->checkup->session->rig->cameras[camera];
+    const Progress *progress = &walk->progress[camera];
+    const char *check = steps[step].check;
+    if (step < progress->n_passed) {
+        report_add(report, check, CHECK_PASS, config->name, "%s", steps[step].passed);
+    } else if (step > progress->n_passed || progress->error == NULL) {
+        report_add(report, check, CHECK_SKIP, config->name, "%s", steps[step].prevented);
+    } else {
+        g_autofree char *message = step == STEP_REACH && n_unreached > 1
+                                       ? without_address(progress->error->message, config->address)
+                                       : g_strdup(progress->error->message);
+        report_add(report, check, CHECK_FAIL, config->name, "%s", message);
+    }
+}
+
+void check_cameras(Checkup *checkup)
+{
+    Session *session = checkup->session;
+    int n_cameras = session->rig->n_cameras;
+    g_autoptr(GError) error = NULL;
+    session->profiles = profile_set_load(session->rig->profiles, &error);
+    if (error != NULL) {
+        report_error(checkup->report, "profiles", CHECK_FAIL, NULL, &error);
+    }
+    g_autofree Progress *progress = g_new0(Progress, n_cameras);
+    Walk walk = {checkup, progress};
+    parallel_run(n_cameras, n_cameras, walk_steps, &walk, NULL);
+    int n_unreached = 0;
+    for (int camera = 0; camera < n_cameras; camera++) {
+        n_unreached += progress[camera].n_passed == STEP_REACH && progress[camera].error != NULL;
+    }
+    for (int camera = 0; camera < n_cameras; camera++) {
+        for (Step step = 0; step < N_STEPS; step++) {
+            report_step(&walk, step, camera, n_unreached);
+        }
+        g_clear_error(&progress[camera].error);
+    }
+}
+
+static void check_exposure(Checkup *checkup, const StreamConfig *stream)
+{
+    const Rig *rig = checkup->session->rig;
+    const char *name = stream->config->name;
+    g_autoptr(GError) error = NULL;
+    if (!feasible_exposure(rig, stream, &error)) {
+        report_error(checkup->report, "exposure", CHECK_FAIL, name, &error);
+    } else if (rig->trigger.mode == TRIGGER_EXTERNAL) {
+        report_add(checkup->report, "exposure", CHECK_SKIP, name, "the pulses set the period");
+    } else if (stream->facts.exposure_us == 0) {
+        report_add(checkup->report, "exposure", stream->camera != NULL ? CHECK_WARN : CHECK_SKIP,
+                   name, "its exposure is unknown; set exposure_us");
+    } else {
+        report_add(checkup->report, "exposure", CHECK_PASS, name,
+                   "%.0f us fits the period of %.0f us", stream->facts.exposure_us,
+                   1e6 / rate_fps(rig->fps));
+    }
+}
+
+static void check_lead(Checkup *checkup, const StreamConfig *stream)
+{
+    const Rig *rig = checkup->session->rig;
+    const char *name = stream->config->name;
+    int64_t pending = actions_pending(rig->fps, rig->trigger.lead_ns);
+    g_autoptr(GError) error = NULL;
+    if (!feasible_queue(rig, stream, &error)) {
+        report_error(checkup->report, "lead", CHECK_FAIL, name, &error);
+    } else if (advisable_queue(rig, stream, &error)) {
+        report_add(checkup->report, "lead", CHECK_PASS, name,
+                   "a lead of %g ms takes %" G_GINT64_FORMAT " of the %d places in its queue",
+                   ns_to_ms(rig->trigger.lead_ns), pending, MAX(stream->facts.action_queue, 1));
+    } else if (stream->camera != NULL) {
+        report_error(checkup->report, "lead", CHECK_WARN, name, &error);
+    } else {
+        report_add(checkup->report, "lead", CHECK_SKIP, name,
+                   "its queue must hold %" G_GINT64_FORMAT " actions, and neither the camera nor "
+                   "action_queue has told its depth",
+                   pending);
+    }
+}
+
+void check_timing(Checkup *checkup)
+{
+    const Session *session = checkup->session;
+    bool sets_lead = session_sets_lead(session);
+    for (int camera = 0; camera < session->rig->n_cameras; camera++) {
+        check_exposure(checkup, &session->streams[camera]);
+        if (sets_lead) {
+            check_lead(checkup, &session->streams[camera]);
+        }
+    }
+}
+
+/* `present` is the rig without the cameras that could not be set up. */
+static bool await_one_time(Session *session, const Rig *present, StreamConfig *streams,
+                           CancelCheck cancelled, GError **error)
+{
+    g_autofree Camera **cameras = g_new(Camera *, present->n_cameras);
+    for (int i = 0; i < present->n_cameras; i++) {
+        cameras[i] = streams[i].camera;
+    }
+    ClockWatch *watch = clock_watch_new(present, cameras, session->host_clock);
+    bool locked = clock_watch_await_lock(watch, cancelled, error);
+    clock_watch_free(watch);
+    for (int i = 0; i < present->n_cameras; i++) {
+        streams[i].facts = camera_facts(cameras[i]);
+    }
+    return locked && feasible_ticks(present, streams, error) &&
+           feasible_rate(present, streams, &session->rate, error);
+}
+
+void check_clocks(Checkup *checkup, CancelCheck cancelled)
+{
+    Session *session = checkup->session;
+    const Rig *rig = session->rig;
+    g_autofree RigCamera *configs = g_new(RigCamera, rig->n_cameras);
+    g_autofree StreamConfig *streams = g_new(StreamConfig, rig->n_cameras);
+    Rig present = *rig;
+    present.cameras = configs;
+    present.n_cameras = 0;
+    for (int camera = 0; camera < rig->n_cameras; camera++) {
+        if (session->streams[camera].camera != NULL) {
+            configs[present.n_cameras] = rig->cameras[camera];
+            streams[present.n_cameras++] = session->streams[camera];
+        } else {
+            report_add(checkup->report, "clock", CHECK_SKIP, rig->cameras[camera].name,
+                       "it is not set up");
+        }
+    }
+    g_autoptr(GError) error = NULL;
+    session->host_clock = host_clock_new(rig, &error);
+    if (error != NULL ||
+        (present.n_cameras > 0 && !await_one_time(session, &present, streams, cancelled, &error))) {
+        report_error(checkup->report, "clock", CHECK_FAIL, NULL, &error);
+        return;
+    }
+    for (int i = 0; i < present.n_cameras; i++) {
+        report_add(checkup->report, "clock", CHECK_PASS, configs[i].name,
+                   "locked to one time, which this host can read");
+    }
+}

@@ -1,0 +1,82 @@
+#include "check/checks.h"
+
+#include "base/error.h"
+
+static void check_with_budget(Checkup *checkup)
+{
+    const Session *session = checkup->session;
+    if (!budget_is_known(session)) {
+        static const char *const checks[] = {"rate", "camera-port", "link",          "pcie",
+                                             "ring", "interrupts",  "socket-buffer", "memory"};
+        for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
+            report_add(checkup->report, checks[i], CHECK_SKIP, NULL, NO_FRAME_SIZE);
+        }
+        return;
+    }
+    check_rate(checkup);
+    check_bandwidth(checkup);
+    check_delays(checkup);
+    check_socket_buffers(checkup);
+    for (int link = 0; link < session->rig->n_links; link++) {
+        check_tuning(session, link, checkup->report);
+    }
+    check_memory(checkup);
+}
+
+Report *check_rig(const Rig *rig, const CheckOptions *options, GError **error)
+{
+    g_autoptr(Report) report = report_new();
+    g_autoptr(Session) session = session_new(rig, options->host);
+    Checkup checkup = {.session = session, .report = report};
+    budget_assume_cameras(session);
+    check_interfaces(&checkup);
+    check_cameras(&checkup);
+    check_timing(&checkup);
+    check_hardware_clocks(&checkup);
+    check_clocks(&checkup, options->cancelled);
+    if (options->cancelled()) {
+        error_set(error, RIGREC_ERROR_FAILED, "interrupted");
+        return NULL;
+    }
+    check_with_budget(&checkup);
+    check_limits(&checkup);
+    check_disks(&checkup, options->out_dir);
+    check_gpus(&checkup);
+    return g_steal_pointer(&report);
+}
+
+Report *check_offline(const Rig *rig)
+{
+    Report *report = report_new();
+    g_autoptr(Session) session = session_new(rig, (Host){0});
+    Checkup checkup = {.session = session, .report = report};
+    budget_assume_cameras(session);
+    for (int camera = 0; camera < rig->n_cameras; camera++) {
+        if (session->streams[camera].facts.payload_bytes == 0) {
+            report_add(report, "rate", CHECK_FAIL, rig->cameras[camera].name,
+                       "the frame size is unknown; set width and height");
+        }
+    }
+    if (budget_is_known(session)) {
+        check_rate(&checkup);
+        check_bandwidth(&checkup);
+        check_delays(&checkup);
+        check_needs(&checkup);
+    }
+    check_timing(&checkup);
+    return report;
+}
+
+void check_before_take(const Session *session)
+{
+    for (int link = 0; link < session->rig->n_links; link++) {
+        g_autoptr(Report) report = report_new();
+        check_tuning(session, link, report);
+        for (guint i = 0; i < report->lines->len; i++) {
+            const CheckLine *line = report->lines->pdata[i];
+            if (line->status == CHECK_WARN) {
+                g_warning("link '%s': %s", session->rig->links[link].name, line->message);
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+/* The groups of checks, and what they hand on to each other. */
+#pragma once
+
+#include "check/check.h"
+#include "gpu/gpu.h"
+
+typedef struct {
+    Session *session;
+    Report *report;
+    bool link_up[RIG_MAX_LINKS];
+    bool mtu_fits[RIG_MAX_LINKS];
+    bool placed[RIG_MAX_LINKS];
+    double stall_s; /* that the pools absorb */
+} Checkup;
+
+#define NO_FRAME_SIZE "the frame size is unknown without the camera, or width and height"
+
+/* network.c */
+void check_interfaces(Checkup *checkup);
+void check_socket_buffers(Checkup *checkup);
+void check_hardware_clocks(Checkup *checkup);
+
+/* cameras.c */
+void check_cameras(Checkup *checkup);
+/* Exposure, and the lead against the queue. */
+void check_timing(Checkup *checkup);
+void check_clocks(Checkup *checkup, CancelCheck cancelled);
+
+/* budget.c. A camera that has not been asked counts as the rig file describes it. */
+void budget_assume_cameras(Session *session);
+bool budget_is_known(const Session *session);
+double budget_disk_bytes_per_s(const Session *session, int camera);
+void check_rate(Checkup *checkup);
+void check_bandwidth(Checkup *checkup);
+void check_delays(Checkup *checkup);
+/* Says what links, memory and disks the rig needs. */
+void check_needs(Checkup *checkup);
+
+/* tuning.c */
+void check_ring(const Session *session, int link, NicRing ring, Report *report);
+void check_tuning(const Session *session, int link, Report *report);
+/* Of a disk or GPU that gets the frames of `links`, a bit for each. */
+void check_node(const Checkup *checkup, const char *subject, int node, uint64_t links,
+                const char *mend);
+
+/* machine.c */
+void check_memory(Checkup *checkup);
+void check_limits(Checkup *checkup);
+void check_gpu_choice(Checkup *checkup, const GpuFacts *gpus, int n_gpus);
+void check_gpus(Checkup *checkup);
+
+/* disks.c */
+void check_disks(Checkup *checkup, const char *out_dir);

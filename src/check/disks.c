@@ -1,0 +1,102 @@
+/* The disks that a take would be written to. */
+#include "check/checks.h"
+
+#include "base/error.h"
+#include "host/destination.h"
+#include "store/camera_folder.h"
+#include "store/disk.h"
+
+#include <errno.h>
+
+#define SHORT_ROOM_S 60
+
+static void check_rate_of(Checkup *checkup, Destination *disk)
+{
+    g_autoptr(GError) error = NULL;
+    if (!destination_time(disk, &error) || disk->bytes_per_s == 0) {
+        report_add(checkup->report, "disk-rate", CHECK_WARN, disk->folder,
+                   "could not time the disk: %s",
+                   error != NULL ? error->message : "it is nearly full; make room");
+    } else if (destination_share_carried(disk) < 1) {
+        report_add(checkup->report, "disk-rate", CHECK_WARN, disk->folder,
+                   "it takes %.0f MB/s and %.0f MB/s will come, so frames will be lost after about "
+                   "%.1f s; record less, raise %s, or spread the cameras over disks with the key "
+                   "'disk'",
+                   disk->bytes_per_s / 1e6, disk->load_bytes_per_s / 1e6,
+                   checkup->stall_s / (1 - destination_share_carried(disk)),
+                   checkup->session->rig->memory_mb.given ? "memory_mb" : "buffer_ms");
+    } else {
+        report_add(checkup->report, "disk-rate", CHECK_PASS, disk->folder,
+                   "it takes %.0f MB/s, and %.1f MB/s will come", disk->bytes_per_s / 1e6,
+                   disk->load_bytes_per_s / 1e6);
+    }
+}
+
+static void check_space_of(Checkup *checkup, const Destination *disk)
+{
+    int64_t free_bytes = disk_free_bytes(disk->folder);
+    double room_s = (double)free_bytes / disk->load_bytes_per_s;
+    g_autofree char *room = g_format_size((guint64)free_bytes);
+    if (free_bytes == INT64_MAX) {
+        report_add(checkup->report, "disk-space", CHECK_WARN, disk->folder,
+                   "it does not tell its free space; see that it has enough");
+    } else if (room_s < SHORT_ROOM_S) {
+        report_add(checkup->report, "disk-space", CHECK_WARN, disk->folder,
+                   "%s is free, which lasts %.1f s; make room, or choose another disk with --out",
+                   room, room_s);
+    } else {
+        report_add(checkup->report, "disk-space", CHECK_PASS, disk->folder,
+                   "%s is free, which lasts %.1f minutes", room, room_s / 60);
+    }
+}
+
+static bool home_is_usable(const char *home, GError **error)
+{
+    if (!g_file_test(home, G_FILE_TEST_IS_DIR)) {
+        return fail(error, "%s is no folder; name one with --out", home);
+    }
+    return access(home, W_OK | X_OK) == 0 ||
+           fail(error, "cannot write to %s (%s); name another folder with --out", home,
+                g_strerror(errno));
+}
+
+void check_disks(Checkup *checkup, const char *out_dir)
+{
+    const Session *session = checkup->session;
+    g_autofree char *home = disk_nearest_existing(out_dir);
+    g_autoptr(GArray) disks = destinations_new();
+    /* For each disk, the links whose frames it gets. */
+    g_autofree uint64_t *links = g_new0(uint64_t, session->rig->n_cameras);
+    g_autoptr(GError) error = NULL;
+    bool has_home = home_is_usable(home, &error);
+    if (has_home) {
+        report_add(checkup->report, "disk", CHECK_PASS, home, "can be written to");
+    } else {
+        report_error(checkup->report, "disk", CHECK_FAIL, NULL, &error);
+    }
+    for (int camera = 0; camera < session->rig->n_cameras; camera++) {
+        const RigCamera *config = &session->rig->cameras[camera];
+        if (config->disk != NULL && !camera_disk_is_usable(config->disk, &error)) {
+            report_error(checkup->report, "disk", CHECK_FAIL, config->name, &error);
+        } else if (config->disk != NULL || has_home) {
+            const char *folder = config->disk != NULL ? config->disk : home;
+            report_add(checkup->report, "disk", CHECK_PASS, folder, "can be written to");
+            Destination *disk = destinations_find(disks, folder);
+            disk->load_bytes_per_s += budget_disk_bytes_per_s(session, camera);
+            links[disk - &g_array_index(disks, Destination, 0)] |= UINT64_C(1) << config->link;
+        }
+    }
+    if (disks->len == 0 || !budget_is_known(session)) {
+        const char *reason = disks->len == 0 ? "no disk can be written to" : NO_FRAME_SIZE;
+        report_add(checkup->report, "disk-rate", CHECK_SKIP, NULL, "%s", reason);
+        report_add(checkup->report, "disk-space", CHECK_SKIP, NULL, "%s", reason);
+        return;
+    }
+    for (guint i = 0; i < disks->len; i++) {
+        Destination *disk = &g_array_index(disks, Destination, i);
+        check_rate_of(checkup, disk);
+        check_space_of(checkup, disk);
+        check_node(checkup, disk->folder, destination_node(&session->host, disk), links[i],
+                   "give that link's cameras a disk on their node with the key 'disk'");
+    }
+}

@@ -1,0 +1,109 @@
+/* The host's end of each link. */
+#include "check/checks.h"
+
+#include "capture/feasibility.h"
+#include "ptp/phc.h"
+
+#define NO_INTERFACE "its interface is not ready"
+
+static void check_interface(Checkup *checkup, int link)
+{
+    Session *session = checkup->session;
+    const RigLink *config = &session->rig->links[link];
+    g_autoptr(GError) error = NULL;
+    checkup->link_up[link] = session_find_interface(session, link, &error);
+    if (error != NULL) {
+        report_error(checkup->report, "interface", CHECK_FAIL, config->name, &error);
+    } else if (!session->interfaces[link].has_carrier) {
+        report_add(checkup->report, "interface", CHECK_WARN, config->name,
+                   "%s has no carrier; check its cable and the switch", config->interface);
+    } else {
+        report_add(checkup->report, "interface", CHECK_PASS, config->name, "%s is up and has %s",
+                   config->interface, ipv4_format(config->host_address).text);
+    }
+}
+
+static void check_mtu(Checkup *checkup, int link)
+{
+    const Session *session = checkup->session;
+    const RigLink *config = &session->rig->links[link];
+    g_autoptr(GError) error = NULL;
+    if (session->interfaces[link].mtu == 0) {
+        report_add(checkup->report, "mtu", CHECK_SKIP, config->name, NO_INTERFACE);
+    } else if (!session_check_mtu(session, link, &error)) {
+        report_error(checkup->report, "mtu", CHECK_FAIL, config->name, &error);
+    } else {
+        checkup->mtu_fits[link] = true;
+        report_add(checkup->report, "mtu", CHECK_PASS, config->name,
+                   "packets of %d bytes fit MTU %d", config->packet_size,
+                   session->interfaces[link].mtu);
+    }
+}
+
+static void check_placement(Checkup *checkup, int link)
+{
+    const char *name = checkup->session->rig->links[link].name;
+    g_autoptr(GError) error = NULL;
+    checkup->placed[link] = session_place_link(checkup->session, link, &error);
+    if (error != NULL) {
+        report_error(checkup->report, "cpus", CHECK_FAIL, name, &error);
+        return;
+    }
+    g_autofree char *cpus = cpu_list_format(&checkup->session->placements[link].cpus);
+    report_add(checkup->report, "cpus", CHECK_PASS, name, "its threads run on CPUs %s", cpus);
+}
+
+void check_interfaces(Checkup *checkup)
+{
+    for (int link = 0; link < checkup->session->rig->n_links; link++) {
+        check_interface(checkup, link);
+        check_mtu(checkup, link);
+        check_placement(checkup, link);
+    }
+}
+
+void check_socket_buffers(Checkup *checkup)
+{
+    const Session *session = checkup->session;
+    for (int camera = 0; camera < session->rig->n_cameras; camera++) {
+        const StreamConfig *stream = &session->streams[camera];
+        g_auto(Fd) fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+        size_t granted =
+            socket_set_receive_buffer(fd, (size_t)stream->link->socket_buffer_mb << 20);
+        g_autoptr(GError) doubt = NULL;
+        if (advisable_socket_buffer(stream, session->rate, granted, &doubt)) {
+            report_add(checkup->report, "socket-buffer", CHECK_PASS, stream->config->name,
+                       "the kernel grants %zu kB", granted >> 10);
+        } else {
+            report_error(checkup->report, "socket-buffer", CHECK_WARN, stream->config->name,
+                         &doubt);
+        }
+    }
+}
+
+void check_hardware_clocks(Checkup *checkup)
+{
+    const Rig *rig = checkup->session->rig;
+    for (int link = 0; link < rig->n_links; link++) {
+        const RigLink *config = &rig->links[link];
+        if (!checkup->link_up[link]) {
+            report_add(checkup->report, "hardware-clock", CHECK_SKIP, config->name, NO_INTERFACE);
+            continue;
+        }
+        g_autoptr(GError) error = NULL;
+        g_autofree char *path = phc_path(config->interface);
+        g_auto(Fd) fd = phc_open(config->interface, &error);
+        if (fd >= 0) {
+            report_add(checkup->report, "hardware-clock", CHECK_PASS, config->name, "%s has %s",
+                       config->interface, path);
+        } else if (path != NULL) {
+            report_add(checkup->report, "hardware-clock", CHECK_WARN, config->name,
+                       "%s; run 'chmod a+r %s'", error->message, path);
+        } else {
+            report_add(checkup->report, "hardware-clock", CHECK_WARN, config->name,
+                       "%s; for this host to be an exact grandmaster, use a NIC for which "
+                       "'ethtool -T' shows one",
+                       error->message);
+        }
+    }
+}

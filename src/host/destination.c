@@ -1,0 +1,74 @@
+#include "host/destination.h"
+
+#include "base/clock.h"
+#include "base/placement.h"
+#include "store/disk.h"
+#include "store/disk_probe.h"
+
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#define PROBE_NS (300 * NS_PER_MS)
+enum { PROBE_WRITERS = 2, PROBE_WRITE_BYTES = 8 << 20, PROBE_MOST_WRITES = 64 };
+enum { MOST_STACKED_DISKS = 8 };
+
+static void destination_clear(void *destination)
+{
+    g_free(((Destination *)destination)->folder);
+}
+
+GArray *destinations_new(void)
+{
+    GArray *destinations = g_array_new(FALSE, FALSE, sizeof(Destination));
+    g_array_set_clear_func(destinations, destination_clear);
+    return destinations;
+}
+
+Destination *destinations_find(GArray *destinations, const char *folder)
+{
+    struct stat facts = {0};
+    (void)stat(folder, &facts);
+    guint i = 0;
+    while (i < destinations->len &&
+           g_array_index(destinations, Destination, i).device != facts.st_dev) {
+        i++;
+    }
+    if (i == destinations->len) {
+        Destination added = {.device = facts.st_dev, .folder = g_strdup(folder)};
+        g_array_append_val(destinations, added);
+    }
+    return &g_array_index(destinations, Destination, i);
+}
+
+bool destination_time(Destination *destination, GError **error)
+{
+    int64_t most_writes =
+        disk_free_bytes(destination->folder) / 4 / PROBE_WRITERS / PROBE_WRITE_BYTES;
+    DiskLoad load = {PROBE_WRITERS, PROBE_WRITE_BYTES, MIN(most_writes, PROBE_MOST_WRITES),
+                     PROBE_NS};
+    return most_writes == 0 ||
+           disk_probe(destination->folder, &load, &destination->bytes_per_s, error);
+}
+
+double destination_share_carried(const Destination *destination)
+{
+    return destination->bytes_per_s / destination->load_bytes_per_s;
+}
+
+int destination_node(const Host *host, const Destination *destination)
+{
+    g_autofree char *name =
+        g_strdup_printf("dev/block/%u:%u", major(destination->device), minor(destination->device));
+    g_autofree char *disk = host_resolve(host->sysfs, name);
+    /* RAID and the device mapper list the disks below them. */
+    for (int depth = 0; disk != NULL && depth < MOST_STACKED_DISKS; depth++) {
+        g_autoptr(GPtrArray) lower = host_list(disk, "slaves");
+        if (lower->len == 0) {
+            return host_device_node(disk);
+        }
+        g_autofree char *folder = g_build_filename(disk, "slaves", NULL);
+        g_free(disk);
+        disk = host_resolve(folder, lower->pdata[0]);
+    }
+    return NUMA_NODE_UNKNOWN;
+}
