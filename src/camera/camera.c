@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "camera/probe.h"
+#include "gige/discovery.h"
 #include "gige/registers.h"
 
 #define SLOW_OPENING_NS (2 * NS_PER_S)
@@ -19,7 +20,6 @@ static GInetAddress *inet_address(Ipv4 address)
  * parallel, so that absent cameras do not each hold the turn for their timeout. */
 static bool connect_device(Camera *camera, GError **error)
 {
-    static GMutex xml_parser;
     const RigLink *link = &camera->rig->links[camera->config->link];
     if (!probe_camera(link, camera->config->address, error)) {
         return false;
@@ -28,7 +28,7 @@ static bool connect_device(Camera *camera, GError **error)
     g_autoptr(GInetAddress) address = inet_address(camera->config->address);
     g_autoptr(GError) cause = NULL;
     MonoTime asked = mono_now();
-    g_autoptr(GMutexLocker) turn = g_mutex_locker_new(&xml_parser);
+    g_autoptr(GMutexLocker) turn = genicam_parser_turn();
     if (interrupts_count() > 0) {
         return fail(error, "interrupted");
     }
@@ -82,19 +82,29 @@ static JsonObject *read_identity(Camera *camera)
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         char raw[33] = {0};
         arv_device_read_memory(camera->genicam.device, texts[i].address, texts[i].bytes, raw, NULL);
-        g_autofree char *text = g_utf8_make_valid(raw, -1);
+        char text[DEVICE_TEXT_BYTES];
+        device_text_decode(raw, texts[i].bytes, text);
         json_object_set_string_member(identity, texts[i].member, text);
     }
     uint32_t high = 0;
     uint32_t low = 0;
     camera_read_register(camera, REG_MAC_HIGH, &high);
     camera_read_register(camera, REG_MAC_LOW, &low);
-    g_autofree char *mac =
-        g_strdup_printf("%02x:%02x:%02x:%02x:%02x:%02x", high >> 8 & 0xff, high & 0xff, low >> 24,
-                        low >> 16 & 0xff, low >> 8 & 0xff, low & 0xff);
-    json_object_set_string_member(identity, "mac", mac);
+    json_object_set_string_member(identity, "mac", mac_format((uint64_t)high << 32 | low).text);
     json_object_set_string_member(identity, "address", ipv4_format(camera->config->address).text);
     return identity;
+}
+
+bool camera_check_serial(const Rig *rig, const RigCamera *config, const char *serial,
+                         GError **error)
+{
+    return config->serial == NULL || g_str_equal(config->serial, serial) ||
+           fail(error,
+                "%s is serial '%s', but the rig file expects '%s'; if the camera was replaced, "
+                "write serial = %s; if it has moved, remove its address line or see 'rigrec "
+                "discover --interface %s'",
+                ipv4_format(config->address).text, serial, config->serial, serial,
+                rig->links[config->link].interface);
 }
 
 Camera *camera_open(const Rig *rig, int index, const ProfileSet *profiles, GError **error)
@@ -112,6 +122,10 @@ Camera *camera_open(const Rig *rig, int index, const ProfileSet *profiles, GErro
     camera->tells_privilege =
         camera_read_register(camera, REG_PRIVILEGE, &privilege) && privilege != 0;
     camera->identity = read_identity(camera);
+    if (!camera_check_serial(rig, camera->config,
+                             json_object_get_string_member(camera->identity, "serial"), error)) {
+        return NULL;
+    }
     camera->profile = camera->config->profile != NULL
                           ? profile_set_find(profiles, camera->config->profile, error)
                           : profile_set_choose(profiles, &camera->genicam);
@@ -261,6 +275,11 @@ JsonObject *camera_describe(Camera *camera)
     json_object_set_int_member(details, "action_queue", facts->action_queue);
     json_object_set_array_member(details, "settings", settings);
     return details;
+}
+
+Genicam *camera_genicam(Camera *camera)
+{
+    return &camera->genicam;
 }
 
 ArvDevice *camera_lock(Camera *camera)

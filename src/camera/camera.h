@@ -24,12 +24,33 @@ typedef struct {
     uint64_t tick_hz;
 } CameraFacts;
 
+/* What a camera can do, as found before anything is set. */
+typedef struct {
+    ImageShape shape;       /* its present size, in the best format that it offers */
+    int packet_size;        /* the largest that arrives; 0 if it sends no test packets */
+    double port_bits_per_s; /* these are 0 where unknown */
+    double max_fps;
+    double min_exposure_us;
+    double max_exposure_us;
+    bool has_exposure;
+    int action_queue;
+} CameraOffer;
+
+/* Fails, with the mend, if the rig file expects another serial at that address. */
+bool camera_check_serial(const Rig *rig, const RigCamera *config, const char *serial,
+                         GError **error);
 /* Opens by address, with no discovery, and takes control. Borrows the rig and the profiles. The
  * link's host address must have been checked: Aravis crashes on one that this host lacks. */
 Camera *camera_open(const Rig *rig, int index, const ProfileSet *profiles, GError **error);
 /* Stops the camera and gives up control. */
 void camera_free(Camera *camera);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Camera, camera_free)
+
+/* Tries packets up to the link's packet_size, and changes no setting. Fails if the camera cannot
+ * be recorded. */
+bool camera_read_offer(Camera *camera, CameraOffer *offer, GError **error);
+/* For a caller that has the camera to itself. */
+Genicam *camera_genicam(Camera *camera);
 
 /* Turns PTP on and writes every setting. */
 bool camera_configure(Camera *camera, GError **error);

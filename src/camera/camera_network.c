@@ -51,9 +51,9 @@ static int largest_working_size(Camera *camera, Fd fd, int wanted)
     return test_packet_arrives(camera, fd, wanted) ? wanted : works;
 }
 
-bool camera_test_packets(Camera *camera, GError **error)
+bool camera_try_packets(Camera *camera, int wanted, int *works, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
+    *works = 0;
     const RigLink *link = &camera->rig->links[camera->config->link];
     g_auto(Fd) fd = udp_socket_open(link->interface, link->host_address, 0, error);
     if (fd < 0) {
@@ -67,11 +67,22 @@ bool camera_test_packets(Camera *camera, GError **error)
         !write_register(camera, REG_STREAM_PORT, ntohs(local.sin_port))) {
         return true;
     }
-    int wanted = camera->facts.packet_size;
-    int works = largest_working_size(camera, fd, wanted);
+    *works = largest_working_size(camera, fd, wanted);
     write_register(camera, REG_STREAM_PORT, 0);
     if (!write_register(camera, REG_STREAM_PACKET_SIZE, size_register & ~FIRE_TEST_PACKET)) {
         return fail(error, "it does not take its packet size back after a test packet");
+    }
+    return true;
+}
+
+bool camera_test_packets(Camera *camera, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
+    const RigLink *link = &camera->rig->links[camera->config->link];
+    int wanted = camera->facts.packet_size;
+    int works = 0;
+    if (!camera_try_packets(camera, wanted, &works, error)) {
+        return false;
     }
     return works == 0 || works == wanted ||
            fail(error,

@@ -35,3 +35,5 @@ static inline const char *camera_role(Camera *camera, const char *role)
 /* These two expect the lock to be held. */
 bool camera_write_settings(Camera *camera, const RigCamera *config, GError **error);
 bool camera_write_pacing(Camera *camera, GError **error);
+/* The largest size up to `wanted` whose test packet arrives, or 0 if none does. Likewise. */
+bool camera_try_packets(Camera *camera, int wanted, int *works, GError **error);

@@ -8,6 +8,12 @@
 /* Cameras round floats to steps that they seldom declare. */
 #define FLOAT_ROUNDING 0.02
 
+GMutexLocker *genicam_parser_turn(void)
+{
+    static GMutex parser;
+    return g_mutex_locker_new(&parser);
+}
+
 static ArvGcFeatureNode *find_node(Genicam *genicam, const char *name)
 {
     ArvGcNode *node = arv_device_get_feature(genicam->device, name);

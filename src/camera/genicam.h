@@ -11,6 +11,9 @@ typedef struct {
     JsonArray *log; /* an object per write: feature, requested, actual (null if write-only) */
 } Genicam;
 
+/* Aravis parses XML in one static state, so hold this while it does. */
+GMutexLocker *genicam_parser_turn(void);
+
 bool genicam_has(Genicam *genicam, const char *name);
 /* The first of "A|B|C" that the camera has. Failing that, the first that its description
  * merely lists, since not all firmware fills in the flags; or NULL. The string is interned. */

@@ -40,11 +40,20 @@ bool cli_parse(const Command *command, const GOptionEntry *options, int argc, ch
     if (!g_option_context_parse(context, &argc, &argv, &cause)) {
         return fail_usage(error, "%s; see '%s --help'", cause->message, program);
     }
-    if (argc - 1 != command->n_operands) {
+    if (argc - 1 < command->n_operands ||
+        (argc - 1 > command->n_operands && !command->more_operands)) {
         return fail_usage(error, "usage: %s %s; see '%s --help'", program, command->operands,
                           program);
     }
+    argv[argc] = NULL;
     return true;
+}
+
+bool cli_need_interfaces(char *const *interfaces, GError **error)
+{
+    return interfaces != NULL ||
+           fail_usage(error, "name the cameras' interface with --interface; 'ip -brief address' "
+                             "lists them");
 }
 
 bool cli_wants_json(void)

@@ -17,6 +17,7 @@ typedef struct {
     const char *name;
     const char *operands; /* "RIG --out TAKE" */
     int n_operands;       /* words that are no options */
+    bool more_operands;   /* any number may follow those */
     const char *summary;
     const char *examples;
     /* argv[0] is the command's name. Where it sets an error, main prints it and picks the status,
@@ -28,9 +29,12 @@ extern const Command command_record, command_verify, command_recover, command_ex
     command_debayer, command_emulate, command_bench, command_calibrate, command_show,
     command_discover, command_set_ip, command_features, command_init, command_check;
 
-/* Reads the options, --json and --help. The operands are then argv[1] to argv[n_operands]. */
+/* Reads the options, --json and --help. The operands are then argv[1] to argv[n_operands], or up
+ * to the NULL in argv. */
 bool cli_parse(const Command *command, const GOptionEntry *options, int argc, char **argv,
                GError **error);
+/* For a command whose --interface is required. */
+bool cli_need_interfaces(char *const *interfaces, GError **error);
 bool cli_wants_json(void);
 /* Prints the command's one JSON document. Takes the object. */
 void cli_print_json(JsonObject *result);

@@ -114,6 +114,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
     if (rig == NULL) {
         return EXIT_FAILED;
     }
+    emulator_choose_addresses(rig);
     cli_catch_interrupts();
     g_auto(GStrv) settings = all_settings(given, truth_log);
     g_autoptr(Emulator) emulator = emulator_start(rig, settings, error);

@@ -1,6 +1,8 @@
 #include "cli/rig_options.h"
 
 #include "base/error.h"
+#include "discover/locate.h"
+#include "emulator/emulator.h"
 
 #include <sys/resource.h>
 
@@ -41,9 +43,10 @@ bool rig_options_load(RigOptions *options, const char *path, GError **error)
 bool rig_options_emulate(RigOptions *options, GError **error)
 {
     if (options->emulate) {
+        emulator_choose_addresses(options->rig);
         options->emulator = emulator_launch(options->rig, options->emulator_settings, error);
     }
-    return !options->emulate || options->emulator != NULL;
+    return (!options->emulate || options->emulator != NULL) && locate_cameras(options->rig, error);
 }
 
 void rig_options_clear(RigOptions *options)

@@ -23,6 +23,8 @@ typedef struct {
      "Use this lead instead of the rig file's", "MS"},                                             \
     {"receiver", 0, 0, G_OPTION_ARG_STRING, &(options).receiver,                                   \
      "What receives the streams: aravis (the default) or direct", "NAME"},                                                 \
+    EMULATE_OPTION_ENTRIES(options)
+#define EMULATE_OPTION_ENTRIES(options)                                                            \
     {"emulate", 0, 0, G_OPTION_ARG_NONE, &(options).emulate,                                       \
      "Start emulated cameras for the rig, and use those", NULL},                                   \
     {"emulate-set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(options).emulator_settings,               \
@@ -31,7 +33,8 @@ typedef struct {
 
 /* Loads the rig and applies the overrides. */
 bool rig_options_load(RigOptions *options, const char *path, GError **error);
-/* Starts the emulator if that was asked for. No thread may be running yet. */
+/* Starts the emulator if that was asked for, then finds the cameras that are named by serial alone.
+ * No thread may be running yet. */
 bool rig_options_emulate(RigOptions *options, GError **error);
 void rig_options_clear(RigOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RigOptions, rig_options_clear)

@@ -2,7 +2,7 @@
 
 #include "gige/registers.h"
 
-enum { PRIVILEGE_EXCLUSIVE = 1, PRIVILEGE_MASK = 3 };
+enum { PRIVILEGE_MASK = PRIVILEGE_EXCLUSIVE | PRIVILEGE_CONTROL };
 
 typedef struct {
     ControlChannel *channel;

@@ -13,6 +13,7 @@ struct Emulator {
     TruthLog *log;
     GPtrArray *workers;
     GPtrArray *peers;
+    GPtrArray *jacks; /* the peers' */
     Switchboard *board;
 };
 
@@ -38,13 +39,36 @@ static void allow_many_files(void)
     }
 }
 
+static bool is_free(const Rig *rig, Ipv4 address)
+{
+    bool free = (uint8_t)address.bits != 0 && (uint8_t)address.bits != UINT8_MAX;
+    for (int i = 0; i < rig->n_cameras; i++) {
+        free &= rig->cameras[i].address.bits != address.bits;
+    }
+    for (int i = 0; i < rig->n_links; i++) {
+        free &= rig->links[i].host_address.bits != address.bits;
+    }
+    return free;
+}
+
+void emulator_choose_addresses(Rig *rig)
+{
+    enum { FIRST_HOST = 101 };
+    for (RigCamera *camera = rig->cameras; camera < rig->cameras + rig->n_cameras; camera++) {
+        Ipv4 address = {(rig->links[camera->link].host_address.bits & ~0xffU) + FIRST_HOST};
+        for (; camera->address.bits == 0; address.bits++) {
+            camera->address = is_free(rig, address) ? address : camera->address;
+        }
+    }
+}
+
 /* Returns how many cameras are here. */
-static int attach(const Rig *rig, Attachment *attachments, GError **error)
+static int attach(const Rig *rig, const GArray *options, Attachment *attachments, GError **error)
 {
     int n_here = 0;
     g_autoptr(GString) absent = g_string_new(NULL);
     for (int i = 0; i < rig->n_cameras; i++) {
-        attachments[i] = attachment_find(rig->cameras[i].address);
+        attachments[i] = attachment_for(&g_array_index(options, CameraOptions, i));
         if (attachments[i].interface != 0) {
             n_here++;
         } else {
@@ -53,7 +77,7 @@ static int attach(const Rig *rig, Attachment *attachments, GError **error)
         }
     }
     if (n_here == 0) {
-        Ipv4Text first = ipv4_format(rig->cameras[0].address);
+        Ipv4Text first = ipv4_format(g_array_index(options, CameraOptions, 0).start.address);
         error_set(error, RIGREC_ERROR_FAILED,
                   "no interface that is up here has the address of any camera, such as %s; add "
                   "them ('ip address add %s/24 dev INTERFACE'), use 127.x.x.x addresses, or let "
@@ -68,7 +92,8 @@ static int attach(const Rig *rig, Attachment *attachments, GError **error)
 
 static bool add_peers(Emulator *emulator, const Attachment *attachments, GError **error)
 {
-    PeerServices services = {emulator->library, emulator->log, NULL, {utc_now_ns()}};
+    PeerServices services = {
+        emulator->library, emulator->log, NULL, {utc_now_ns()}, emulator->jacks};
     for (guint i = 0; i < emulator->options->len; i++) {
         const CameraOptions *options = &g_array_index(emulator->options, CameraOptions, i);
         if (attachments[i].interface == 0) {
@@ -106,9 +131,10 @@ Emulator *emulator_start(const Rig *rig, char *const *settings, GError **error)
         .library = film_library_new(rig->n_cameras),
         .workers = g_ptr_array_new_with_free_func((GDestroyNotify)stream_worker_free),
         .peers = g_ptr_array_new_with_free_func((GDestroyNotify)peer_free),
+        .jacks = g_ptr_array_new(),
     };
     g_autofree Attachment *attachments = g_new0(Attachment, rig->n_cameras);
-    int n_here = emulator->options != NULL ? attach(rig, attachments, error) : 0;
+    int n_here = emulator->options != NULL ? attach(rig, emulator->options, attachments, error) : 0;
     int n_cpus = n_here > 0 ? enter_cpus(emulator, error) : 0;
     if (n_cpus == 0 || !open_log(emulator, error)) {
         return NULL;
@@ -138,6 +164,7 @@ void emulator_free(Emulator *emulator)
     emulator_stop(emulator, NULL);
     g_ptr_array_unref(emulator->workers);
     g_ptr_array_unref(emulator->peers);
+    g_ptr_array_unref(emulator->jacks);
     g_clear_pointer(&emulator->log, truth_log_free);
     film_library_free(emulator->library);
     g_clear_pointer(&emulator->options, g_array_unref);

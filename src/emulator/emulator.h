@@ -5,6 +5,10 @@
 
 typedef struct Emulator Emulator;
 
+/* Gives the cameras that are named by serial alone an address near their host's; the same in
+ * every process. */
+void emulator_choose_addresses(Rig *rig);
+
 /* The cameras answer once it returns. It borrows the rig and the settings (see options.h). */
 Emulator *emulator_start(const Rig *rig, char *const *settings, GError **error);
 /* Fails if the truth log is not whole. */

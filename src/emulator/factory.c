@@ -10,12 +10,6 @@ enum { DEFAULT_QUEUE_DEPTH = 16 };
 enum {
     REG_VERSION = 0x0,
     REG_DEVICE_MODE = 0x4,
-    REG_IP_OPTIONS = 0x10,
-    REG_IP_CONFIGURATION = 0x14,
-    REG_IP_ADDRESS = 0x24,
-    REG_NETMASK = 0x34,
-    REG_USER_NAME = 0xe8,
-    REG_XML_URL = 0x200,
     REG_N_INTERFACES = 0x600,
     REG_N_STREAMS = 0x904,
     REG_N_ACTION_SIGNALS = 0x908,
@@ -32,7 +26,7 @@ static const struct {
     {REG_VERSION, 0x00020000, ACCESS_READ_ONLY},
     {REG_DEVICE_MODE, 0x80000001, ACCESS_READ_ONLY}, /* big endian, UTF-8 */
     {REG_IP_OPTIONS, 0x7, ACCESS_READ_ONLY},
-    {REG_IP_CONFIGURATION, 0x5, ACCESS_ANY}, /* a persistent address */
+    {REG_IP_CONFIGURATION, 0, ACCESS_ANY}, /* set with the address */
     {REG_N_INTERFACES, 1, ACCESS_READ_ONLY},
     {REG_N_STREAMS, 1, ACCESS_READ_ONLY},
     {REG_N_ACTION_SIGNALS, 1, ACCESS_READ_ONLY},
@@ -50,7 +44,7 @@ static void set_text(RegisterMap *registers, uint32_t address, uint32_t room, co
 }
 
 void factory_set_bootstrap(RegisterMap *registers, const NodeMap *nodes,
-                           const CameraOptions *options, Ipv4 netmask, size_t xml_bytes)
+                           const CameraOptions *options, size_t xml_bytes)
 {
     register_map_restrict(registers, (RegisterSpan){0, REG_USER_NAME}, ACCESS_READ_ONLY);
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
@@ -58,8 +52,6 @@ void factory_set_bootstrap(RegisterMap *registers, const NodeMap *nodes,
         register_map_restrict(registers, (RegisterSpan){words[i].address, 4}, words[i].access);
     }
     register_map_set64(registers, REG_MAC_HIGH, camera_options_mac(options));
-    register_map_set(registers, REG_IP_ADDRESS, options->camera->address.bits);
-    register_map_set(registers, REG_NETMASK, netmask.bits);
 
     g_autofree char *serial = g_strdup_printf("EMU%08X", options->camera->address.bits);
     g_autofree char *url = g_strdup_printf("Local:camera.xml;%x;%zx", XML_ADDRESS, xml_bytes);
@@ -68,7 +60,9 @@ void factory_set_bootstrap(RegisterMap *registers, const NodeMap *nodes,
     set_text(registers, REG_VENDOR_NAME, 32, vendor);
     set_text(registers, REG_MODEL_NAME, 32, node_map_attribute(nodes, "ModelName"));
     set_text(registers, REG_DEVICE_VERSION, 32, "rigrec emulator " RIGREC_VERSION);
-    set_text(registers, REG_SERIAL_NUMBER, 16, serial);
+    /* These two may fill their registers, and then have no terminator. */
+    set_text(registers, REG_SERIAL_NUMBER, 17, options->serial != NULL ? options->serial : serial);
+    set_text(registers, REG_USER_NAME, 17, options->user_name != NULL ? options->user_name : "");
     set_text(registers, REG_XML_URL, 512, url);
 }
 

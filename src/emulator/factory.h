@@ -11,7 +11,7 @@ enum {
 };
 
 void factory_set_bootstrap(RegisterMap *registers, const NodeMap *nodes,
-                           const CameraOptions *options, Ipv4 netmask, size_t xml_bytes);
+                           const CameraOptions *options, size_t xml_bytes);
 void factory_set_features(NodeMap *nodes, RoleMap *roles, const CameraOptions *options);
 /* From the options, else the XML, else what is known of the vendor. */
 int factory_queue_depth(const NodeMap *nodes, const RoleMap *roles, const CameraOptions *options);

@@ -170,7 +170,7 @@ static bool load_xml(Firmware *firmware, GError **error)
     return firmware->served_xml != NULL;
 }
 
-Firmware *firmware_new(ModelClock *clock, Ipv4 netmask, uint16_t stream_port, GError **error)
+Firmware *firmware_new(ModelClock *clock, uint16_t stream_port, GError **error)
 {
     const CameraOptions *options = clock->options;
     g_autoptr(Firmware) firmware = g_new(Firmware, 1);
@@ -178,7 +178,7 @@ Firmware *firmware_new(ModelClock *clock, Ipv4 netmask, uint16_t stream_port, GE
     if (!load_xml(firmware, error)) {
         return NULL;
     }
-    factory_set_bootstrap(firmware->registers, firmware->nodes, options, netmask,
+    factory_set_bootstrap(firmware->registers, firmware->nodes, options,
                           g_bytes_get_size(firmware->served_xml));
     register_map_set(firmware->registers, REG_STREAM_SOURCE_PORT, stream_port);
     /* Some XMLs compute rates from the tick frequency. */
@@ -210,6 +210,27 @@ const FirmwareState *firmware_state(const Firmware *firmware)
 int firmware_queue_depth(const Firmware *firmware)
 {
     return firmware->queue_depth;
+}
+
+StoredAddress firmware_stored_address(const Firmware *firmware)
+{
+    const RegisterMap *registers = firmware->registers;
+    return (StoredAddress){register_map_get(registers, REG_IP_CONFIGURATION),
+                           {{register_map_get(registers, REG_PERSISTENT_ADDRESS)},
+                            {register_map_get(registers, REG_PERSISTENT_NETMASK)},
+                            {register_map_get(registers, REG_PERSISTENT_GATEWAY)}}};
+}
+
+void firmware_set_addresses(Firmware *firmware, IpSettings current, StoredAddress stored)
+{
+    RegisterMap *registers = firmware->registers;
+    register_map_set(registers, REG_IP_ADDRESS, current.address.bits);
+    register_map_set(registers, REG_NETMASK, current.netmask.bits);
+    register_map_set(registers, REG_GATEWAY, current.gateway.bits);
+    register_map_set(registers, REG_IP_CONFIGURATION, stored.configuration);
+    register_map_set(registers, REG_PERSISTENT_ADDRESS, stored.ip.address.bits);
+    register_map_set(registers, REG_PERSISTENT_NETMASK, stored.ip.netmask.bits);
+    register_map_set(registers, REG_PERSISTENT_GATEWAY, stored.ip.gateway.bits);
 }
 
 static bool lies_in(RegisterSpan span, uint64_t start, uint64_t bytes)

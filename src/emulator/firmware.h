@@ -22,12 +22,21 @@ typedef struct {
     int64_t heartbeat_ns;
 } FirmwareState;
 
+/* What a camera keeps while its power is off. */
+typedef struct {
+    uint32_t configuration; /* IP_PERSISTENT and the like */
+    IpSettings ip;
+} StoredAddress;
+
 /* It switches the clock's PTP on and off. */
-Firmware *firmware_new(ModelClock *clock, Ipv4 netmask, uint16_t stream_port, GError **error);
+Firmware *firmware_new(ModelClock *clock, uint16_t stream_port, GError **error);
 void firmware_free(Firmware *firmware);
 
 const FirmwareState *firmware_state(const Firmware *firmware);
 int firmware_queue_depth(const Firmware *firmware);
+
+StoredAddress firmware_stored_address(const Firmware *firmware);
+void firmware_set_addresses(Firmware *firmware, IpSettings current, StoredAddress stored);
 
 GvcpStatus firmware_read(Firmware *firmware, RegisterSpan span, uint8_t *data, HostTime now);
 /* A write that is refused changes nothing. */

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <net/if.h>
 #include <xxhash.h>
 
 /* The grandmaster that cameras follow unless they are told of another. */
@@ -41,6 +42,12 @@ static const Key keys[] = {
      INTEGER(sensor_width, 8, IMAGE_MAX_SIDE, "auto")},
     {"sensor_height", "auto", "in pixels; auto fits the rig, and is at least 480",
      INTEGER(sensor_height, 8, IMAGE_MAX_SIDE, "auto")},
+
+    {"serial", NULL, "its serial; by default the rig's, or one made from its address",
+     TEXT(serial)},
+    {"user_name", NULL, "its user-defined name", TEXT(user_name)},
+    {"address", NULL, "start on this ADDRESS[/PREFIX] instead of the rig's", TEXT(address)},
+    {"interface", NULL, "add and remove the camera's address on this interface", TEXT(interface)},
 
     {"scene", "moving", "moving, still (the cheapest) or red", CHOICE(scene, "moving|still|red")},
     {"replay", NULL, "show this PGM or PNG file instead; repeatable", LIST(replay)},
@@ -227,6 +234,22 @@ static bool apply(const Rig *rig, GArray *all, Scope scope, const char *setting,
            fail_usage(error, "the rig has no camera, and no link with cameras, named '%s'", target);
 }
 
+static bool read_identity(CameraOptions *options, GError **error)
+{
+    enum { MAX_TEXT_BYTES = 16 };
+    options->serial = options->serial != NULL ? options->serial : options->camera->serial;
+    if ((options->serial != NULL && strlen(options->serial) > MAX_TEXT_BYTES) ||
+        (options->user_name != NULL && strlen(options->user_name) > MAX_TEXT_BYTES)) {
+        return fail_usage(error, "serial and user_name have at most %d bytes", MAX_TEXT_BYTES);
+    }
+    if (options->interface != NULL && if_nametoindex(options->interface) == 0) {
+        return fail_usage(error, "there is no interface '%s' here", options->interface);
+    }
+    options->start.address = options->camera->address;
+    return options->address == NULL || ip_settings_parse(options->address, &options->start) ||
+           fail_usage(error, "write address like 169.254.3.7/16");
+}
+
 static bool check(const CameraOptions *options, GError **error)
 {
     if (options->relock_after > 0 &&
@@ -333,7 +356,7 @@ GArray *camera_options_parse(const Rig *rig, char *const *settings, GError **err
     }
     for (guint i = 0; i < all->len; i++) {
         CameraOptions *options = &g_array_index(all, CameraOptions, i);
-        if (!check(options, error)) {
+        if (!read_identity(options, error) || !check(options, error)) {
             g_prefix_error(error, "emulated camera '%s': ", options->camera->name);
             return NULL;
         }

@@ -1,6 +1,7 @@
 /* What `--set` can change about an emulated camera. */
 #pragma once
 
+#include "gige/discovery.h"
 #include "rig/rig.h"
 
 typedef enum { SCENE_MOVING, SCENE_STILL, SCENE_RED } SceneKind;
@@ -17,6 +18,12 @@ typedef struct {
     int index; /* in the rig */
     int n_on_link;
     const RigCamera *camera;
+
+    const char *interface;
+    const char *address;
+    IpSettings start; /* that address, or the rig's; a netmask of zero is the interface's */
+    const char *serial;
+    const char *user_name;
 
     int64_t seed;
     const char *xml;

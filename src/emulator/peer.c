@@ -1,9 +1,11 @@
 #include "emulator/peer.h"
 
 #include "emulator/control_channel.h"
+#include "emulator/jack.h"
 #include "emulator/packet_loss.h"
 #include "gige/action.h"
 #include "gige/gvsp.h"
+#include "gige/registers.h"
 
 /* Commands beyond this many on their way are lost, so that a flood cannot use up memory. */
 enum { MAX_TRAVELLING_ACTIONS = 65536 };
@@ -16,9 +18,10 @@ typedef struct {
 
 struct Peer {
     const CameraOptions *options;
-    Attachment attachment;
-    Fd control_socket;
-    Fd stream_socket;
+    Jack jack;
+    GPtrArray *jacks;
+    IpSettings start; /* where it comes up unless it has a persistent address */
+    bool moved;
     ModelClock clock;
     Firmware *firmware;
     const FirmwareState *state;
@@ -31,7 +34,6 @@ struct Peer {
     HostTime next_pulse;
     PeerAccount account;
 
-    uint16_t stream_port;
     int64_t frames_since_outage;
     HostTime outage_end;
     bool restarted; /* and the streamer has yet to hear of it */
@@ -39,14 +41,41 @@ struct Peer {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Peer, peer_free)
 
-static bool boot(Peer *peer, GError **error)
+static bool move(Peer *peer, IpSettings ip)
+{
+    g_autoptr(GError) error = NULL;
+    if (!jack_move(&peer->jack, ip, peer->jacks, &error)) {
+        g_warning("emulated camera '%s' keeps its address: %s", peer->options->camera->name,
+                  error->message);
+        return false;
+    }
+    peer->moved = true;
+    return true;
+}
+
+static IpSettings power_on_address(const Peer *peer, StoredAddress stored)
+{
+    bool persistent = (stored.configuration & IP_PERSISTENT) && stored.ip.address.bits != 0;
+    return persistent ? stored.ip : peer->start;
+}
+
+/* One that starts on another address than the rig's is as if new, with none stored. */
+static StoredAddress factory_address(const Peer *peer)
+{
+    return peer->options->address != NULL
+               ? (StoredAddress){.configuration = IP_DHCP | IP_LINK_LOCAL}
+               : (StoredAddress){IP_PERSISTENT | IP_LINK_LOCAL, peer->start};
+}
+
+static bool boot(Peer *peer, StoredAddress stored, GError **error)
 {
     g_clear_pointer(&peer->shutter, shutter_free);
     g_clear_pointer(&peer->firmware, firmware_free);
-    peer->firmware = firmware_new(&peer->clock, peer->attachment.netmask, peer->stream_port, error);
+    peer->firmware = firmware_new(&peer->clock, peer->jack.stream_port, error);
     if (peer->firmware == NULL) {
         return false;
     }
+    firmware_set_addresses(peer->firmware, peer->jack.ip, stored);
     peer->state = firmware_state(peer->firmware);
     peer->channel = (ControlChannel){.firmware = peer->firmware,
                                      .hides_privilege = !peer->options->tells_control};
@@ -60,23 +89,25 @@ Peer *peer_new(const CameraOptions *options, Attachment attachment, PeerServices
     g_autoptr(Peer) peer = g_new(Peer, 1);
     *peer = (Peer){
         .options = options,
-        .attachment = attachment,
-        .control_socket = socket_open_control(options->camera->address, error),
-        .stream_socket = -1,
+        .jack = {.interface = attachment.interface,
+                 .adds_addresses = options->interface != NULL,
+                 .control = -1,
+                 .stream = -1},
+        .jacks = services.jacks,
+        .start = {.address = options->start.address, .netmask = attachment.netmask},
         .clock = model_clock_new(options, services.powered_on),
         .worker = services.worker,
         .now = services.powered_on,
         .next_pulse = HOST_NEVER,
         .account = {.camera = options->camera->name},
     };
-    if (peer->control_socket < 0 || !film_library_read(services.library, options, error)) {
+    g_ptr_array_add(peer->jacks, &peer->jack);
+    if (!jack_move(&peer->jack, peer->start, peer->jacks, error) ||
+        !film_library_read(services.library, options, error) ||
+        !boot(peer, factory_address(peer), error)) {
         return NULL;
     }
-    peer->stream_socket = socket_open_stream(options->camera->address, &peer->stream_port, error);
-    if (peer->stream_socket < 0 || !boot(peer, error)) {
-        return NULL;
-    }
-    peer->streamer = streamer_new(options, peer->stream_socket, services.library, services.log);
+    peer->streamer = streamer_new(options, peer->jack.stream, services.library, services.log);
     return g_steal_pointer(&peer);
 }
 
@@ -86,8 +117,8 @@ void peer_free(Peer *peer)
     g_clear_pointer(&peer->streamer, streamer_free);
     g_clear_pointer(&peer->shutter, shutter_free);
     g_clear_pointer(&peer->firmware, firmware_free);
-    fd_close(&peer->control_socket);
-    fd_close(&peer->stream_socket);
+    g_ptr_array_remove(peer->jacks, &peer->jack);
+    jack_close(&peer->jack, peer->jacks);
     g_free(peer);
 }
 
@@ -103,17 +134,24 @@ void peer_warm_up(Peer *peer)
 
 Fd peer_socket(const Peer *peer)
 {
-    return peer->control_socket;
+    return peer->jack.control;
 }
 
 Ipv4 peer_address(const Peer *peer)
 {
-    return peer->options->camera->address;
+    return peer->jack.ip.address;
 }
 
 Attachment peer_attachment(const Peer *peer)
 {
-    return peer->attachment;
+    return (Attachment){peer->jack.interface, peer->jack.ip.netmask};
+}
+
+bool peer_take_move(Peer *peer)
+{
+    bool moved = peer->moved;
+    peer->moved = false;
+    return moved;
 }
 
 /* False if the stream is open and the worker has no room. */
@@ -146,7 +184,9 @@ static void begin_outage(Peer *peer)
     peer->next_pulse = HOST_NEVER;
     peer->clock.powered_on = peer->now;
     peer->clock.enabled = false;
-    if (!boot(peer, NULL)) {
+    StoredAddress stored = firmware_stored_address(peer->firmware);
+    move(peer, power_on_address(peer, stored));
+    if (!boot(peer, stored, NULL)) {
         g_error("the camera's XML no longer loads");
     }
     peer->restarted = true;
@@ -199,7 +239,7 @@ static void follow_firmware(Peer *peer)
         size_t bytes = (size_t)state->stream.packet_size - GVSP_IP_UDP_BYTES;
         g_autofree uint8_t *packet = g_malloc0(bytes);
         struct sockaddr_in to = ipv4_endpoint(state->stream.destination, state->stream.port);
-        socket_send(peer->stream_socket, &to, packet, bytes);
+        socket_send(peer->jack.stream, &to, packet, bytes);
     }
 }
 
@@ -219,7 +259,7 @@ static void act(Peer *peer, const ActionCommand *command, const struct sockaddr_
         bool vague = status != GVCP_SUCCESS && !state->status_2_0;
         uint8_t packet[ACTION_ACK_BYTES];
         action_ack_encode((ActionAck){command->request_id, vague ? GVCP_ERROR : status}, packet);
-        socket_send(peer->control_socket, sender, packet, sizeof packet);
+        socket_send(peer->jack.control, sender, packet, sizeof packet);
     }
 }
 
@@ -260,14 +300,37 @@ HostTime peer_next_event(const Peer *peer)
     return (HostTime){MIN(network_ns, own_ns)};
 }
 
+static void reply(Peer *peer, const GvcpRequest *request, const struct sockaddr_in *sender,
+                  const uint8_t *packet, size_t bytes)
+{
+    struct sockaddr_in to = *sender;
+    if ((request->command == GVCP_DISCOVERY || request->command == GVCP_FORCE_IP) &&
+        (request->flags & GVCP_FLAG_BROADCAST_ANSWER) && !ipv4_is_loopback(peer_address(peer))) {
+        to.sin_addr.s_addr = htonl(INADDR_BROADCAST);
+    }
+    if ((request->flags & GVCP_FLAG_ACK_WANTED) && !is_out(peer)) {
+        socket_send(peer->jack.control, &to, packet, bytes);
+    }
+}
+
+/* A camera that is being controlled stays where it is. An address of zero starts it over. */
+static bool obey_force(Peer *peer, ForceIp force)
+{
+    StoredAddress stored = firmware_stored_address(peer->firmware);
+    if (force.mac != camera_options_mac(peer->options) || peer->channel.privilege != 0 ||
+        !move(peer, force.ip.address.bits != 0 ? force.ip : power_on_address(peer, stored))) {
+        return false;
+    }
+    firmware_set_addresses(peer->firmware, peer->jack.ip, stored);
+    return true;
+}
+
 static void answer(Peer *peer, const GvcpRequest *request, const struct sockaddr_in *sender)
 {
     bool was_acquiring = peer->state->acquiring;
     uint8_t packet[CONTROL_ANSWER_BYTES];
     size_t bytes = control_channel_answer(&peer->channel, request, sender, peer->now, packet);
-    if ((request->flags & GVCP_FLAG_ACK_WANTED) && !is_out(peer)) {
-        socket_send(peer->control_socket, sender, packet, bytes);
-    }
+    reply(peer, request, sender, packet, bytes);
     follow_firmware(peer);
     if (peer->state->acquiring && !was_acquiring) {
         offer(peer, (StreamJob){.kind = JOB_PREPARE});
@@ -290,8 +353,19 @@ void peer_receive(Peer *peer, const Datagram *datagram, bool broadcast)
         }
         return;
     }
-    if (!gvcp_request_decode(datagram->data, datagram->bytes, &request) ||
-        (broadcast && request.command != GVCP_DISCOVERY)) {
+    if (!gvcp_request_decode(datagram->data, datagram->bytes, &request)) {
+        return;
+    }
+    ForceIp force;
+    if (force_ip_decode(&request, &force)) {
+        uint8_t header[GVCP_HEADER_BYTES];
+        gvcp_answer_encode(&request, GVCP_SUCCESS, 0, header);
+        if (obey_force(peer, force)) {
+            reply(peer, &request, &datagram->sender, header, sizeof header);
+        }
+        return;
+    }
+    if (broadcast && request.command != GVCP_DISCOVERY) {
         return;
     }
     if (gvcp_resend_decode(&request, &job.resend)) {
@@ -329,11 +403,11 @@ bool peer_pulse(Peer *peer, Datagram *sent)
         .ticks = model_clock_to_ticks(&peer->clock, asked),
     };
     *sent = (Datagram){.arrived = peer->now,
-                       .interface = peer->attachment.interface,
+                       .interface = peer->jack.interface,
                        .sender = ipv4_endpoint(peer_address(peer), GVCP_PORT)};
     sent->bytes = action_encode(&command, sent->data);
     struct sockaddr_in everyone = ipv4_endpoint((Ipv4){INADDR_BROADCAST}, GVCP_PORT);
-    socket_send(peer->control_socket, &everyone, sent->data, sent->bytes);
+    socket_send(peer->jack.control, &everyone, sent->data, sent->bytes);
     act(peer, &command, &sent->sender);
     return true;
 }

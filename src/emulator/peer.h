@@ -23,6 +23,7 @@ typedef struct {
     TruthLog *log;
     StreamWorker *worker;
     HostTime powered_on;
+    GPtrArray *jacks; /* each peer keeps its own in it */
 } PeerServices;
 
 Peer *peer_new(const CameraOptions *options, Attachment attachment, PeerServices services,
@@ -35,6 +36,8 @@ void peer_warm_up(Peer *peer);
 Fd peer_socket(const Peer *peer);
 Ipv4 peer_address(const Peer *peer);
 Attachment peer_attachment(const Peer *peer);
+/* Whether its address has changed since the last call. Its socket then has to be watched anew. */
+bool peer_take_move(Peer *peer);
 
 void peer_receive(Peer *peer, const Datagram *datagram, bool broadcast);
 void peer_advance(Peer *peer, HostTime now);

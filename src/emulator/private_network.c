@@ -89,24 +89,34 @@ static bool add_veth(Netlink *host, int pair, const char *name, uint32_t mtu, Fd
     return commit(host);
 }
 
-static bool add_address(Netlink *netlink, int index, Ipv4 address, int prefix)
+static void put_address(struct nlmsghdr *message, int index, Ipv4 address, int prefix)
 {
-    struct nlmsghdr *message = begin(netlink, RTM_NEWADDR, NLM_F_CREATE | NLM_F_REPLACE);
     struct ifaddrmsg *info = mnl_nlmsg_put_extra_header(message, sizeof *info);
     *info = (struct ifaddrmsg){
         .ifa_family = AF_INET, .ifa_prefixlen = (uint8_t)prefix, .ifa_index = (uint32_t)index};
     mnl_attr_put_u32(message, IFA_LOCAL, htonl(address.bits));
-    mnl_attr_put_u32(message, IFA_BROADCAST, htonl(address.bits | UINT32_MAX >> prefix));
+}
+
+static bool add_address_as(Netlink *netlink, int index, Ipv4 address, int prefix, Ipv4 broadcast)
+{
+    struct nlmsghdr *message = begin(netlink, RTM_NEWADDR, NLM_F_CREATE | NLM_F_REPLACE);
+    put_address(message, index, address, prefix);
+    mnl_attr_put_u32(message, IFA_BROADCAST, htonl(broadcast.bits));
     return commit(netlink);
 }
 
-/* Links may share a subnet, so each peer has a route of its own. */
-static bool add_route(Netlink *netlink, int index, Ipv4 address)
+static bool add_address(Netlink *netlink, int index, Ipv4 address, int prefix)
+{
+    return add_address_as(netlink, index, address, prefix,
+                          (Ipv4){address.bits | UINT32_MAX >> prefix});
+}
+
+static bool add_route(Netlink *netlink, int index, Ipv4 address, int prefix)
 {
     struct nlmsghdr *message = begin(netlink, RTM_NEWROUTE, NLM_F_CREATE | NLM_F_REPLACE);
     struct rtmsg *route = mnl_nlmsg_put_extra_header(message, sizeof *route);
     *route = (struct rtmsg){.rtm_family = AF_INET,
-                            .rtm_dst_len = 32,
+                            .rtm_dst_len = (uint8_t)prefix,
                             .rtm_table = RT_TABLE_MAIN,
                             .rtm_protocol = RTPROT_STATIC,
                             .rtm_scope = RT_SCOPE_LINK,
@@ -135,13 +145,14 @@ static bool add_addresses(const Rig *rig, int link, int pair, Netlink *host, Net
             prefix = prefix_holding(prefix, host_address, rig->cameras[i].address);
         }
     }
+    /* Links may share a subnet, so each peer has a route of its own. */
     bool good = add_address(host, FIRST_HOST_INDEX + pair, host_address, prefix);
     for (int i = 0; i < rig->n_cameras && good; i++) {
         Ipv4 address = rig->cameras[i].address;
         good = rig->cameras[i].link != link ||
                (add_address(cameras, FIRST_CAMERA_INDEX + pair, address, prefix) &&
-                add_route(cameras, FIRST_CAMERA_INDEX + pair, host_address) &&
-                add_route(host, FIRST_HOST_INDEX + pair, address));
+                add_route(cameras, FIRST_CAMERA_INDEX + pair, host_address, 32) &&
+                add_route(host, FIRST_HOST_INDEX + pair, address, 32));
     }
     return good;
 }
@@ -211,4 +222,25 @@ Fd private_network_enter(const Rig *rig, GError **error)
         }
     }
     return g_steal_fd(&far_namespace);
+}
+
+/* As a /32, since the first address of a subnet takes the others with it when it is removed. */
+bool camera_address_add(unsigned interface, IpSettings ip, GError **error)
+{
+    g_auto(Netlink) netlink = {.socket = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC)};
+    Ipv4 subnet = {ip.address.bits & ip.netmask.bits};
+    return (netlink.socket != NULL &&
+            add_address_as(&netlink, (int)interface, ip.address, 32,
+                           (Ipv4){subnet.bits | ~ip.netmask.bits}) &&
+            add_route(&netlink, (int)interface, subnet, subnet_prefix(ip))) ||
+           fail_errno(error, "cannot add %s to its interface", ipv4_format(ip.address).text);
+}
+
+void camera_address_remove(unsigned interface, Ipv4 address)
+{
+    g_auto(Netlink) netlink = {.socket = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC)};
+    if (netlink.socket != NULL) {
+        put_address(begin(&netlink, RTM_DELADDR, 0), (int)interface, address, 32);
+        commit(&netlink);
+    }
 }

@@ -37,6 +37,15 @@ Attachment attachment_find(Ipv4 address)
     return found;
 }
 
+Attachment attachment_for(const CameraOptions *options)
+{
+    Attachment found = options->interface != NULL
+                           ? (Attachment){if_nametoindex(options->interface), {IN_CLASSC_NET}}
+                           : attachment_find(options->start.address);
+    found.netmask = options->start.netmask.bits != 0 ? options->start.netmask : found.netmask;
+    return found;
+}
+
 static void set_option(Fd socket, int level, int name, int value)
 {
     setsockopt(socket, level, name, &value, sizeof value);
@@ -65,9 +74,9 @@ static Fd open_bound(Ipv4 address, uint16_t port, bool shared, GError **error)
     return -1;
 }
 
-Fd socket_open_control(Ipv4 address, GError **error)
+Fd socket_open_control(Ipv4 address, bool shared, GError **error)
 {
-    Fd fd = open_bound(address, GVCP_PORT, false, error);
+    Fd fd = open_bound(address, GVCP_PORT, shared, error);
     /* Shared only now: a second emulator is refused, but a host may listen on every address. */
     set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
     set_option(fd, SOL_SOCKET, SO_BROADCAST, 1);
@@ -81,7 +90,7 @@ Fd socket_open_broadcast(Ipv4 address, GError **error)
 
 Fd socket_open_stream(Ipv4 address, uint16_t *port, GError **error)
 {
-    Fd fd = open_bound(address, 0, false, error);
+    Fd fd = open_bound(address, *port, false, error);
     /* Cameras do not fragment: a packet over the MTU vanishes. */
     set_option(fd, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
     set_option(fd, SOL_SOCKET, SO_SNDBUF, STREAM_BUFFER_BYTES);

@@ -11,10 +11,13 @@ typedef struct {
 } Attachment;
 
 Attachment attachment_find(Ipv4 address);
+/* Where a camera starts. */
+Attachment attachment_for(const CameraOptions *options);
 
 /* Each returns -1 on failure. */
-Fd socket_open_control(Ipv4 address, GError **error);
+Fd socket_open_control(Ipv4 address, bool shared, GError **error);
 Fd socket_open_broadcast(Ipv4 address, GError **error);
+/* A port of 0 becomes the one that it got. */
 Fd socket_open_stream(Ipv4 address, uint16_t *port, GError **error);
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -22,7 +23,7 @@ typedef struct {
 
 struct Switchboard {
     const GPtrArray *peers;
-    GArray *ports;    /* of Port */
+    GPtrArray *ports; /* of Port */
     GArray *arrivals; /* of Arrival */
     Fd poller;
     struct epoll_event *events;
@@ -37,6 +38,37 @@ static Ipv4 subnet_broadcast(const Peer *peer)
 {
     uint32_t host_bits = ~peer_attachment(peer).netmask.bits;
     return (Ipv4){host_bits > 1 ? peer_address(peer).bits | host_bits : INADDR_BROADCAST};
+}
+
+static Port *add_port(Switchboard *board, Port port)
+{
+    Port *kept = g_memdup2(&port, sizeof port);
+    g_ptr_array_add(board->ports, kept);
+    board->events = g_renew(struct epoll_event, board->events, board->ports->len);
+    return kept;
+}
+
+static bool watch(Switchboard *board, Port *port, GError **error)
+{
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = port};
+    return epoll_ctl(board->poller, EPOLL_CTL_ADD, port->socket, &event) == 0 || errno == EEXIST ||
+           fail_errno(error, "cannot watch the cameras' sockets");
+}
+
+static bool listen_to(Switchboard *board, Ipv4 address, GError **error)
+{
+    for (guint i = 0; i < board->ports->len; i++) {
+        if (((Port *)board->ports->pdata[i])->broadcast.bits == address.bits) {
+            return true;
+        }
+    }
+    Port port = {.socket = socket_open_broadcast(address, error), .broadcast = address};
+    return port.socket >= 0 && watch(board, add_port(board, port), error);
+}
+
+static bool watch_peer(Switchboard *board, Port *port, GError **error)
+{
+    return watch(board, port, error) && listen_to(board, subnet_broadcast(port->peer), error);
 }
 
 static void broadcast(Switchboard *board, const Datagram *datagram, Ipv4 to, const Peer *except)
@@ -123,6 +155,17 @@ static HostTime deliver(Switchboard *board, HostTime until)
     return arrivals->len > 0 ? g_array_index(arrivals, Arrival, 0).datagram.arrived : HOST_NEVER;
 }
 
+static void follow_moves(Switchboard *board)
+{
+    for (guint i = 0; i < board->ports->len; i++) {
+        Port *port = board->ports->pdata[i];
+        g_autoptr(GError) error = NULL;
+        if (port->peer != NULL && peer_take_move(port->peer) && !watch_peer(board, port, &error)) {
+            g_warning("%s", error->message);
+        }
+    }
+}
+
 /* Returns when the next thing is due. */
 static HostTime run_round(Switchboard *board)
 {
@@ -136,6 +179,7 @@ static HostTime run_round(Switchboard *board)
         HostTime its_next = peer_next_event(board->peers->pdata[i]);
         next.ns = MIN(next.ns, its_next.ns);
     }
+    follow_moves(board);
     return next;
 }
 
@@ -153,45 +197,24 @@ static void *serve(void *data)
     return NULL;
 }
 
-static bool listen_to(Switchboard *board, Ipv4 address, GError **error)
-{
-    for (guint i = 0; i < board->ports->len; i++) {
-        if (g_array_index(board->ports, Port, i).broadcast.bits == address.bits) {
-            return true;
-        }
-    }
-    Port port = {.socket = socket_open_broadcast(address, error), .broadcast = address};
-    g_array_append_val(board->ports, port);
-    return port.socket >= 0;
-}
-
 static bool open_ports(Switchboard *board, GError **error)
 {
+    board->poller = epoll_create1(EPOLL_CLOEXEC);
     for (guint i = 0; i < board->peers->len; i++) {
-        Port port = {.socket = peer_socket(board->peers->pdata[i]), .peer = board->peers->pdata[i]};
-        g_array_append_val(board->ports, port);
-        if (!listen_to(board, (Ipv4){INADDR_BROADCAST}, error) ||
-            !listen_to(board, subnet_broadcast(port.peer), error)) {
+        Peer *peer = board->peers->pdata[i];
+        if (!watch_peer(board, add_port(board, (Port){.socket = peer_socket(peer), .peer = peer}),
+                        error)) {
             return false;
         }
     }
-    board->poller = epoll_create1(EPOLL_CLOEXEC);
-    board->events = g_new(struct epoll_event, board->ports->len);
-    for (guint i = 0; i < board->ports->len; i++) {
-        Port *port = &g_array_index(board->ports, Port, i);
-        struct epoll_event event = {.events = EPOLLIN, .data.ptr = port};
-        if (epoll_ctl(board->poller, EPOLL_CTL_ADD, port->socket, &event) != 0) {
-            return fail_errno(error, "cannot watch the cameras' sockets");
-        }
-    }
-    return true;
+    return listen_to(board, (Ipv4){INADDR_BROADCAST}, error);
 }
 
 Switchboard *switchboard_start(const GPtrArray *peers, GError **error)
 {
     g_autoptr(Switchboard) board = g_new0(Switchboard, 1);
     board->peers = peers;
-    board->ports = g_array_new(FALSE, FALSE, sizeof(Port));
+    board->ports = g_ptr_array_new_with_free_func(g_free);
     board->arrivals = g_array_new(FALSE, FALSE, sizeof(Arrival));
     board->poller = -1;
     if (!open_ports(board, error)) {
@@ -212,13 +235,13 @@ void switchboard_free(Switchboard *board)
         pthread_join(board->thread, NULL);
     }
     for (guint i = 0; i < board->ports->len; i++) {
-        Port *port = &g_array_index(board->ports, Port, i);
+        Port *port = board->ports->pdata[i];
         if (port->peer == NULL) {
             fd_close(&port->socket);
         }
     }
     fd_close(&board->poller);
-    g_array_unref(board->ports);
+    g_ptr_array_unref(board->ports);
     g_array_unref(board->arrivals);
     g_free(board->events);
     g_free(board);

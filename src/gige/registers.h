@@ -6,8 +6,18 @@ enum {
     REG_MODEL_NAME = 0x68,     /* 32 bytes */
     REG_DEVICE_VERSION = 0x88, /* 32 bytes */
     REG_SERIAL_NUMBER = 0xd8,  /* 16 bytes */
+    REG_USER_NAME = 0xe8,      /* 16 bytes */
+    REG_XML_URL = 0x200,       /* 512 bytes */
     REG_MAC_HIGH = 0x8,
     REG_MAC_LOW = 0xc,
+    REG_IP_OPTIONS = 0x10,
+    REG_IP_CONFIGURATION = 0x14,
+    REG_IP_ADDRESS = 0x24,
+    REG_NETMASK = 0x34,
+    REG_GATEWAY = 0x44,
+    REG_PERSISTENT_ADDRESS = 0x64c,
+    REG_PERSISTENT_NETMASK = 0x65c,
+    REG_PERSISTENT_GATEWAY = 0x66c,
     REG_ACTION_DEVICE_KEY = 0x90c,
     REG_CAPABILITY = 0x934,
     REG_HEARTBEAT_MS = 0x938,
@@ -41,4 +51,6 @@ enum {
     CONFIG_PTP = 0x80000,
 };
 
+enum { IP_PERSISTENT = 1, IP_DHCP = 2, IP_LINK_LOCAL = 4 };
+enum { PRIVILEGE_EXCLUSIVE = 1, PRIVILEGE_CONTROL = 2 };
 enum { TIMESTAMP_RESET = 1, TIMESTAMP_LATCH = 2 };

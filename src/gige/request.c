@@ -4,6 +4,18 @@
 
 enum { FLAG_EXTENDED_IDS = 0x10 };
 
+void gvcp_request_encode(const GvcpRequest *request, uint8_t *packet)
+{
+    packet[0] = GVCP_KEY;
+    packet[1] = request->flags;
+    store_be16(packet + 2, request->command);
+    store_be16(packet + 4, (uint16_t)request->body_bytes);
+    store_be16(packet + 6, request->request_id);
+    if (request->body_bytes > 0) {
+        memcpy(packet + GVCP_HEADER_BYTES, request->body, request->body_bytes);
+    }
+}
+
 bool gvcp_request_decode(const uint8_t *packet, size_t bytes, GvcpRequest *request)
 {
     if (bytes < GVCP_HEADER_BYTES || packet[0] != GVCP_KEY) {

@@ -1,4 +1,4 @@
-/* Control requests as a camera reads them, and the header of its answers. */
+/* Control requests, and the header of a camera's answers. */
 #pragma once
 
 #include "gige/gvcp.h"
@@ -11,6 +11,7 @@ enum { GVCP_MAX_BODY_BYTES = 540, GVCP_DISCOVERY_BYTES = 248 };
 
 typedef enum {
     GVCP_DISCOVERY = 0x0002,
+    GVCP_FORCE_IP = 0x0004,
     GVCP_PACKET_RESEND = 0x0040,
     GVCP_READ_REGISTER = 0x0080,
     GVCP_WRITE_REGISTER = 0x0082,
@@ -32,6 +33,8 @@ typedef struct {
     uint32_t last_packet_id;
 } GvcpResend;
 
+/* The packet has room for the header and the body. */
+void gvcp_request_encode(const GvcpRequest *request, uint8_t *packet);
 bool gvcp_request_decode(const uint8_t *packet, size_t bytes, GvcpRequest *request);
 bool gvcp_resend_decode(const GvcpRequest *request, GvcpResend *resend);
 void gvcp_answer_encode(const GvcpRequest *request, GvcpStatus status, size_t body_bytes,

@@ -61,7 +61,8 @@ const Key rig_keys[] = {
     {"gro", LINK(gro), VALUE_CHOICE, "auto", .choices = gro_choices},
 
     {"link", CAMERA(link_name), VALUE_TEXT},
-    {"address", CAMERA(address), VALUE_ADDRESS, .required = true},
+    {"address", CAMERA(address), VALUE_ADDRESS},
+    {"serial", CAMERA(serial), VALUE_TEXT},
     {"pixel_format", SHARED(pixel_format), VALUE_PIXEL_FORMAT, "BayerRG8"},
     {"width", SHARED(width), VALUE_OPTIONAL_WHOLE, NULL, IMAGE_MIN_SIDE, IMAGE_MAX_SIDE},
     {"height", SHARED(height), VALUE_OPTIONAL_WHOLE, NULL, IMAGE_MIN_SIDE, IMAGE_MAX_SIDE},

@@ -112,9 +112,15 @@ static bool find_link(const Rig *rig, const Section *section, RigCamera *camera,
                    camera->link_name, advice);
 }
 
-static bool check_address(const Rig *rig, const Section *section, const RigCamera *camera,
+static bool check_address(const Rig *rig, const Section *section, RigCamera *camera,
                           GHashTable *claims, GError **error)
 {
+    camera->by_serial = camera->address.bits == 0;
+    if (camera->by_serial) {
+        return camera->serial != NULL ||
+               fail_at(error, section->line, "camera '%s' has no address; add it, or its serial",
+                       camera->name);
+    }
     int line = section_find(section, "address")->line;
     Ipv4Text address = ipv4_format(camera->address);
     const Section *earlier = claim(claims, g_strdup(address.text), section);

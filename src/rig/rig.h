@@ -57,8 +57,10 @@ typedef struct {
 typedef struct {
     char *name;
     char *link_name;
-    int link; /* index into Rig.links */
-    Ipv4 address;
+    int link;       /* index into Rig.links */
+    Ipv4 address;   /* with by_serial, zero until it has been found */
+    char *serial;   /* or NULL */
+    bool by_serial; /* the file gives no address */
     PixelFormat pixel_format;
     OptionalNumber width;
     OptionalNumber height;

@@ -246,7 +246,8 @@ JsonNode *value_to_json(const Key *key, const void *owner)
     case VALUE_RATE:
         return rate_node(*(const Rate *)field);
     case VALUE_ADDRESS:
-        return text_node(ipv4_format(*(const Ipv4 *)field).text);
+        return ((const Ipv4 *)field)->bits != 0 ? text_node(ipv4_format(*(const Ipv4 *)field).text)
+                                                : NULL;
     case VALUE_CHOICE:
         return text_node(key->choices[*(const int *)field]);
     case VALUE_PIXEL_FORMAT:

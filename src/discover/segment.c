@@ -1,0 +1,215 @@
+#include "discover/segment.h"
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/interface.h"
+
+#include <ifaddrs.h>
+#include <linux/filter.h>
+#include <linux/if_ether.h>
+#include <net/if.h>
+#include <net/if_arp.h>
+#include <netpacket/packet.h>
+#include <sys/ioctl.h>
+
+enum { UDP_HEADER_BYTES = 8, LONGEST_PACKET = 1024, BUFFER_BYTES = 4 << 20 };
+#define LOOPBACK_BROADCAST 0x7fffffffU
+
+static Ipv4 ipv4_at(const struct sockaddr *address)
+{
+    return (Ipv4){load_be32(address->sa_data + sizeof(in_port_t))};
+}
+
+/* Of one interface, or of all for index 0. */
+static GArray *list_subnets(unsigned index)
+{
+    GArray *subnets = g_array_new(FALSE, FALSE, sizeof(IpSettings));
+    struct ifaddrs *list = NULL;
+    if (getifaddrs(&list) != 0) {
+        return subnets;
+    }
+    for (const struct ifaddrs *item = list; item != NULL; item = item->ifa_next) {
+        if (item->ifa_addr != NULL && item->ifa_addr->sa_family == AF_INET &&
+            (index == 0 || if_nametoindex(item->ifa_name) == index)) {
+            IpSettings subnet = {ipv4_at(item->ifa_addr), ipv4_at(item->ifa_netmask), {0}};
+            g_array_append_val(subnets, subnet);
+        }
+    }
+    freeifaddrs(list);
+    return subnets;
+}
+
+static const IpSettings *find_subnet(const GArray *subnets, Ipv4 address)
+{
+    for (guint i = 0; i < subnets->len; i++) {
+        if (subnet_has_host(g_array_index(subnets, IpSettings, i), address)) {
+            return &g_array_index(subnets, IpSettings, i);
+        }
+    }
+    return NULL;
+}
+
+Ipv4 unused_host_address(int n)
+{
+    g_autoptr(GArray) used = list_subnets(0);
+    Ipv4 address = {0xc0a80a01};
+    for (int i = 0; i < 240 && (find_subnet(used, address) != NULL || n-- > 0); i++) {
+        address.bits += 0x100;
+    }
+    return address;
+}
+
+/* A packet socket gets its copy before routing. It takes only UDP to our own port. */
+static Fd open_tap(unsigned index, Fd udp)
+{
+    struct sockaddr_in local = {0};
+    getsockname(udp, (struct sockaddr *)&local, &(socklen_t){sizeof local});
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_B | BPF_ABS, 9), /* the protocol */
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, IPPROTO_UDP, 0, 6),
+        BPF_STMT(BPF_LD | BPF_H | BPF_ABS, 6), /* the fragment's offset */
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, 0x1fff, 4, 0),
+        BPF_STMT(BPF_LDX | BPF_B | BPF_MSH, 0),
+        BPF_STMT(BPF_LD | BPF_H | BPF_IND, 2), /* the destination port */
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ntohs(local.sin_port), 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, LONGEST_PACKET),
+        BPF_STMT(BPF_RET | BPF_K, 0),
+    };
+    struct sock_fprog filter = {G_N_ELEMENTS(code), code};
+    struct sockaddr_ll link = {
+        .sll_family = AF_PACKET, .sll_protocol = htons(ETH_P_IP), .sll_ifindex = (int)index};
+    g_auto(Fd) fd = socket(AF_PACKET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter) != 0 ||
+        bind(fd, (struct sockaddr *)&link, sizeof link) != 0) {
+        return -1;
+    }
+    socket_set_receive_buffer(fd, BUFFER_BYTES);
+    return g_steal_fd(&fd);
+}
+
+static bool read_link(Segment *segment, GError **error)
+{
+    struct ifreq request = {0};
+    g_strlcpy(request.ifr_name, segment->name, sizeof request.ifr_name);
+    if (ioctl(segment->socket, SIOCGIFFLAGS, &request) != 0 || !(request.ifr_flags & IFF_UP)) {
+        return fail(error, "interface %s is down; run 'ip link set %s up'", segment->name,
+                    segment->name);
+    }
+    segment->is_loopback = request.ifr_flags & IFF_LOOPBACK;
+    segment->mtu =
+        ioctl(segment->socket, SIOCGIFMTU, &request) == 0 ? request.ifr_mtu : ETH_DATA_LEN;
+    return true;
+}
+
+Segment *segment_open(const char *interface, GError **error)
+{
+    unsigned index = if_nametoindex(interface);
+    if (index == 0) {
+        error_set(error, RIGREC_ERROR_FAILED,
+                  "this machine has no interface '%s'; 'ip -brief address' lists them", interface);
+        return NULL;
+    }
+    g_autoptr(Segment) segment = g_new(Segment, 1);
+    *segment = (Segment){.name = g_strdup(interface),
+                         .subnets = list_subnets(index),
+                         .socket = udp_socket_open(interface, (Ipv4){INADDR_ANY}, 0, error),
+                         .tap = -1};
+    if (segment->socket < 0 || !read_link(segment, error)) {
+        return NULL;
+    }
+    socket_set_receive_buffer(segment->socket, BUFFER_BYTES);
+    segment->tap = segment->is_loopback ? -1 : open_tap(index, segment->socket);
+    return g_steal_pointer(&segment);
+}
+
+void segment_free(Segment *segment)
+{
+    fd_close(&segment->socket);
+    fd_close(&segment->tap);
+    g_array_unref(segment->subnets);
+    g_free(segment->name);
+    g_free(segment);
+}
+
+const IpSettings *segment_subnet_of(const Segment *segment, Ipv4 address)
+{
+    return segment->is_loopback && !ipv4_is_loopback(address)
+               ? NULL
+               : find_subnet(segment->subnets, address);
+}
+
+bool segment_host_owns(const Segment *segment, Ipv4 address)
+{
+    for (guint i = 0; i < segment->subnets->len; i++) {
+        if (g_array_index(segment->subnets, IpSettings, i).address.bits == address.bits) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool filters_paths(const char *interface)
+{
+    g_autofree char *path = g_strdup_printf("/proc/sys/net/ipv4/conf/%s/rp_filter", interface);
+    g_autofree char *value = NULL;
+    return g_file_get_contents(path, &value, NULL, NULL) && value[0] != '0';
+}
+
+bool segment_is_half_deaf(const Segment *segment)
+{
+    return !segment->is_loopback && segment->tap < 0 &&
+           (filters_paths("all") || filters_paths(segment->name));
+}
+
+static bool send_to(const Segment *segment, Ipv4 address, const uint8_t *packet, size_t bytes)
+{
+    struct sockaddr_in to = ipv4_endpoint(address, GVCP_PORT);
+    return sendto(segment->socket, packet, bytes, MSG_DONTROUTE, (struct sockaddr *)&to,
+                  sizeof to) >= 0;
+}
+
+bool segment_broadcast(const Segment *segment, const uint8_t *packet, size_t bytes, GError **error)
+{
+    Ipv4 everyone = {segment->is_loopback ? LOOPBACK_BROADCAST : INADDR_BROADCAST};
+    return send_to(segment, everyone, packet, bytes) ||
+           fail_errno(error, "cannot broadcast on %s", segment->name);
+}
+
+int segment_read_answers(const Segment *segment, DeviceInfo found[2])
+{
+    uint8_t packet[LONGEST_PACKET];
+    ssize_t bytes = recv(segment->socket, packet, sizeof packet, 0);
+    int n_found = bytes > 0 && discovery_answer_decode(packet, (size_t)bytes, found);
+
+    struct sockaddr_ll from = {0};
+    bytes = segment->tap < 0 ? 0
+                             : recvfrom(segment->tap, packet, sizeof packet, 0,
+                                        (struct sockaddr *)&from, &(socklen_t){sizeof from});
+    /* That includes frames of a VLAN that this host is not on. */
+    if (bytes <= 0 || from.sll_pkttype == PACKET_OTHERHOST) {
+        return n_found;
+    }
+    size_t headers = (size_t)(packet[0] & 0xf) * 4 + UDP_HEADER_BYTES;
+    return n_found +
+           ((size_t)bytes > headers &&
+            discovery_answer_decode(packet + headers, (size_t)bytes - headers, found + n_found));
+}
+
+void segment_call(const Segment *segment, Ipv4 address)
+{
+    uint8_t packet[GVCP_HEADER_BYTES];
+    discovery_encode(1, packet);
+    send_to(segment, address, packet, sizeof packet);
+}
+
+uint64_t segment_neighbour(const Segment *segment, Ipv4 address)
+{
+    struct arpreq request = {0};
+    struct sockaddr_in wanted = ipv4_endpoint(address, 0);
+    memcpy(&request.arp_pa, &wanted, sizeof wanted);
+    g_strlcpy(request.arp_dev, segment->name, sizeof request.arp_dev);
+    if (ioctl(segment->socket, SIOCGARP, &request) != 0 || !(request.arp_flags & ATF_COM)) {
+        return 0;
+    }
+    return load_be64(request.arp_ha.sa_data) >> 16;
+}

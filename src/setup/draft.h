@@ -1,0 +1,42 @@
+/* A first rig file, from the cameras that a survey found. */
+#pragma once
+
+#include "camera/camera.h"
+#include "discover/survey.h"
+
+typedef struct {
+    const Sighting *sighting;
+    char *name;
+    int link;
+    CameraOffer offer;
+    char *fault; /* why it cannot be recorded, or NULL */
+} DraftCamera;
+
+typedef struct {
+    const Segment *segment;
+    Ipv4 host;
+    char *name;
+    int packet_size;
+    bool tested;    /* every camera's test packet of that size arrived */
+    int speed_mbps; /* 0 is unknown */
+} DraftLink;
+
+typedef struct {
+    int n_links;
+    DraftLink *links; /* one for each host address that has cameras */
+    int n_cameras;
+    DraftCamera *cameras; /* in serial order */
+    Rate fps;
+    double exposure_us;
+    int64_t lead_ns;
+    int action_queue; /* the shallowest */
+    bool broadcast;
+} Draft;
+
+/* Borrows the survey. Takes control of each camera for a moment, and changes no setting. */
+Draft *draft_new(const Survey *survey, GError **error);
+void draft_free(Draft *draft);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Draft, draft_free)
+
+/* The commented INI text. The caller frees. */
+char *draft_to_text(const Draft *draft, const char *path);
