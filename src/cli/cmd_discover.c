@@ -9,7 +9,7 @@ static JsonObject *sighting_to_json(const Sighting *sighting)
 {
     const DeviceInfo *info = &sighting->info;
     JsonObject *json = json_object_new();
-    json_object_set_string_member(json, "interface", sighting->segment->name);
+    json_object_set_string_member(json, "interface", sighting->lan->name);
     json_object_set_string_member(json, "vendor", info->vendor);
     json_object_set_string_member(json, "model", info->model);
     json_object_set_string_member(json, "serial", info->serial);
@@ -43,7 +43,7 @@ static void print_json(const Survey *survey, const GArray *problems)
         const Problem *problem = &g_array_index(problems, Problem, i);
         JsonObject *json = json_object_new();
         json_object_set_string_member(json, "kind", problem->kind);
-        json_object_set_string_member(json, "interface", problem->segment->name);
+        json_object_set_string_member(json, "interface", problem->lan->name);
         json_object_set_string_member(json, "message", problem->message);
         json_object_set_string_member(json, "command", problem->command);
         json_array_add_object_element(list, json);
@@ -63,7 +63,7 @@ static void print_cameras(const Survey *survey)
         const DeviceInfo *info = &sighting->info;
         g_autofree char *address =
             g_strdup_printf("%s/%d", ipv4_format(info->ip.address).text, subnet_prefix(info->ip));
-        table_add(table, sighting->segment->name, info->vendor, info->model, info->serial,
+        table_add(table, sighting->lan->name, info->vendor, info->model, info->serial,
                   mac_format(info->mac).text, address,
                   sighting->ptp_state[0] != '\0' ? sighting->ptp_state : "unknown", NULL);
     }
@@ -75,17 +75,17 @@ static void print_cameras(const Survey *survey)
 static void print_advice(const Survey *survey, const GArray *problems)
 {
     g_autoptr(GString) next = g_string_new(NULL);
-    for (guint i = 0; i < survey->segments->len; i++) {
-        const Segment *segment = survey->segments->pdata[i];
+    for (guint i = 0; i < survey->lans->len; i++) {
+        const Lan *lan = survey->lans->pdata[i];
         bool has_cameras = false;
         for (guint k = 0; k < survey->sightings->len; k++) {
-            has_cameras |= survey_at(survey, k)->segment == segment;
+            has_cameras |= survey_at(survey, k)->lan == lan;
         }
         if (has_cameras) {
-            g_string_append_printf(next, " --interface %s", segment->name);
+            g_string_append_printf(next, " --interface %s", lan->name);
         } else {
             printf("No camera answers on %s; check power, cables, VLANs and the firewall.\n",
-                   segment->name);
+                   lan->name);
         }
     }
     for (guint i = 0; i < problems->len; i++) {

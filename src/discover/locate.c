@@ -16,8 +16,7 @@ static bool check_sighting(const Rig *rig, const RigCamera *camera, const Sighti
     if (!sighting_is_reachable(sighting)) {
         return fail(error, "its address %s is %s; run 'rigrec set-ip --interface %s --all'",
                     ipv4_format(address).text,
-                    sighting->duplicate ? "a duplicate" : "on a wrong subnet",
-                    sighting->segment->name);
+                    sighting->duplicate ? "a duplicate" : "on a wrong subnet", sighting->lan->name);
     }
     for (const RigCamera *other = rig->cameras; other < rig->cameras + rig->n_cameras; other++) {
         if (other != camera && other->address.bits == address.bits) {
@@ -34,7 +33,7 @@ static bool find_address(const Search *search, RigCamera *camera, GError **error
     const Sighting *found = NULL;
     for (guint i = 0; i < search->survey->sightings->len; i++) {
         const Sighting *sighting = survey_at(search->survey, i);
-        if (!g_str_equal(sighting->segment->name, interface) ||
+        if (!g_str_equal(sighting->lan->name, interface) ||
             !g_str_equal(sighting->info.serial, camera->serial)) {
             continue;
         }

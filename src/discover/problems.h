@@ -5,7 +5,7 @@
 
 typedef struct {
     const char *kind; /* no_host_address, wrong_subnet, duplicate_address or two_interfaces */
-    const Segment *segment;
+    const Lan *lan;
     char *message;
     char *command;
 } Problem;
@@ -16,4 +16,4 @@ GArray *problems_find(const Survey *survey);
  */
 bool sighting_has_problem(const Sighting *sighting, int n, const char **kind);
 /* "ip address add ...", for an interface that has no address. The caller frees. */
-char *host_address_command(const Segment *segment, int n_earlier);
+char *host_address_command(const Lan *lan, int n_earlier);

@@ -14,25 +14,25 @@ enum { MAX_SIGHTINGS = 4096, MAX_READERS = 32 };
 Survey *survey_open(const char *const *interfaces, GError **error)
 {
     g_autoptr(Survey) survey = g_new0(Survey, 1);
-    survey->segments = g_ptr_array_new_with_free_func((GDestroyNotify)segment_free);
+    survey->lans = g_ptr_array_new_with_free_func((GDestroyNotify)lan_free);
     survey->sightings = g_array_new(FALSE, FALSE, sizeof(Sighting));
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (; *interfaces != NULL; interfaces++) {
         if (!g_hash_table_add(seen, (char *)*interfaces)) {
             continue;
         }
-        Segment *segment = segment_open(*interfaces, error);
-        if (segment == NULL) {
+        Lan *lan = lan_open(*interfaces, error);
+        if (lan == NULL) {
             return NULL;
         }
-        g_ptr_array_add(survey->segments, segment);
+        g_ptr_array_add(survey->lans, lan);
     }
     return g_steal_pointer(&survey);
 }
 
 void survey_free(Survey *survey)
 {
-    g_ptr_array_unref(survey->segments);
+    g_ptr_array_unref(survey->lans);
     g_array_unref(survey->sightings);
     g_free(survey);
 }
@@ -43,16 +43,16 @@ uint16_t survey_next_request_id(Survey *survey)
     return survey->request_id;
 }
 
-static void note(Survey *survey, const Segment *segment, const DeviceInfo *info)
+static void note(Survey *survey, const Lan *lan, const DeviceInfo *info)
 {
-    Sighting sighting = {.info = *info, .segment = segment};
-    const IpSettings *subnet = segment_subnet_of(segment, info->ip.address);
+    Sighting sighting = {.info = *info, .lan = lan};
+    const IpSettings *subnet = lan_subnet_of(lan, info->ip.address);
     if (subnet != NULL && subnet_holds(info->ip, subnet->address)) {
         sighting.host = subnet->address;
     }
     for (guint i = 0; i < survey->sightings->len; i++) {
         Sighting *known = survey_at(survey, i);
-        if (known->segment == segment && known->info.mac == info->mac) {
+        if (known->lan == lan && known->info.mac == info->mac) {
             *known = sighting;
             return;
         }
@@ -64,52 +64,52 @@ static void note(Survey *survey, const Segment *segment, const DeviceInfo *info)
 
 static void collect(Survey *survey, MonoTime deadline)
 {
-    size_t n_segments = survey->segments->len;
-    g_autofree struct pollfd *sockets = g_new(struct pollfd, 2 * n_segments);
-    for (size_t i = 0; i < n_segments; i++) {
-        const Segment *segment = survey->segments->pdata[i];
-        sockets[2 * i] = (struct pollfd){.fd = segment->socket, .events = POLLIN};
-        sockets[2 * i + 1] = (struct pollfd){.fd = segment->tap, .events = POLLIN};
+    size_t n_lans = survey->lans->len;
+    g_autofree struct pollfd *sockets = g_new(struct pollfd, 2 * n_lans);
+    for (size_t i = 0; i < n_lans; i++) {
+        const Lan *lan = survey->lans->pdata[i];
+        sockets[2 * i] = (struct pollfd){.fd = lan->socket, .events = POLLIN};
+        sockets[2 * i + 1] = (struct pollfd){.fd = lan->tap, .events = POLLIN};
     }
     for (int64_t left_ns = 0; (left_ns = deadline.ns - mono_now().ns) > 0;) {
-        poll(sockets, 2 * n_segments, (int)(left_ns / NS_PER_MS) + 1);
-        for (size_t i = 0; i < n_segments; i++) {
+        poll(sockets, 2 * n_lans, (int)(left_ns / NS_PER_MS) + 1);
+        for (size_t i = 0; i < n_lans; i++) {
             DeviceInfo found[2];
-            int n_found = segment_read_answers(survey->segments->pdata[i], found);
+            int n_found = lan_read_answers(survey->lans->pdata[i], found);
             for (int k = 0; k < n_found; k++) {
-                note(survey, survey->segments->pdata[i], &found[k]);
+                note(survey, survey->lans->pdata[i], &found[k]);
             }
         }
     }
 }
 
-static int compare_sightings(const void *first, const void *second, void *segments)
+static int compare_sightings(const void *first, const void *second, void *lans)
 {
     const Sighting *a = first;
     const Sighting *b = second;
     guint a_place = 0;
     guint b_place = 0;
-    g_ptr_array_find(segments, a->segment, &a_place);
-    g_ptr_array_find(segments, b->segment, &b_place);
+    g_ptr_array_find(lans, a->lan, &a_place);
+    g_ptr_array_find(lans, b->lan, &b_place);
     return a_place != b_place ? (int)a_place - (int)b_place : device_order(&a->info, &b->info);
 }
 
 static void judge(const Survey *survey, Sighting *sighting)
 {
     const Sighting *best = NULL;
-    sighting->duplicate = segment_host_owns(sighting->segment, sighting->info.ip.address);
+    sighting->duplicate = lan_host_owns(sighting->lan, sighting->info.ip.address);
     for (guint i = 0; i < survey->sightings->len; i++) {
         const Sighting *other = survey_at(survey, i);
         if (other->info.mac != sighting->info.mac) {
             sighting->duplicate |= other->info.ip.address.bits == sighting->info.ip.address.bits &&
-                                   other->segment == sighting->segment;
+                                   other->lan == sighting->lan;
         } else if (best == NULL || (best->host.bits == 0 && other->host.bits != 0)) {
             best = other;
         }
     }
     g_assert(best != NULL);
     sighting->wrong_subnet = best->host.bits == 0;
-    sighting->also_on = best != sighting ? best->segment : NULL;
+    sighting->also_on = best != sighting ? best->lan : NULL;
 }
 
 bool survey_listen(Survey *survey, int n_rounds, GError **error)
@@ -117,14 +117,14 @@ bool survey_listen(Survey *survey, int n_rounds, GError **error)
     for (int round = 0; round < n_rounds; round++) {
         uint8_t packet[GVCP_HEADER_BYTES];
         discovery_encode(survey_next_request_id(survey), packet);
-        for (guint i = 0; i < survey->segments->len; i++) {
-            if (!segment_broadcast(survey->segments->pdata[i], packet, sizeof packet, error)) {
+        for (guint i = 0; i < survey->lans->len; i++) {
+            if (!lan_broadcast(survey->lans->pdata[i], packet, sizeof packet, error)) {
                 return false;
             }
         }
         collect(survey, mono_after(mono_now(), SURVEY_ROUND_MS * NS_PER_MS));
     }
-    g_array_sort_with_data(survey->sightings, compare_sightings, survey->segments);
+    g_array_sort_with_data(survey->sightings, compare_sightings, survey->lans);
     for (guint i = 0; i < survey->sightings->len; i++) {
         judge(survey, survey_at(survey, i));
     }
@@ -137,12 +137,12 @@ Survey *survey_take(const char *const *interfaces, GError **error)
     if (survey == NULL || !survey_listen(survey, SURVEY_ROUNDS, error)) {
         return NULL;
     }
-    for (guint i = 0; i < survey->segments->len; i++) {
-        const Segment *segment = survey->segments->pdata[i];
-        if (segment_is_half_deaf(segment)) {
+    for (guint i = 0; i < survey->lans->len; i++) {
+        const Lan *lan = survey->lans->pdata[i];
+        if (lan_is_half_deaf(lan)) {
             g_warning("rp_filter hides cameras on a wrong subnet of %s; to hear them, run this as "
                       "root or give rigrec CAP_NET_RAW",
-                      segment->name);
+                      lan->name);
         }
     }
     return g_steal_pointer(&survey);
@@ -157,10 +157,10 @@ static bool read_ptp_state(int index, void *data, GError **error G_GNUC_UNUSED)
 {
     const StateReading *reading = data;
     Sighting *sighting = survey_at(reading->survey, (guint)index);
-    g_autoptr(Observer) observer = sighting_is_reachable(sighting)
-                                       ? observer_open(sighting->segment->name, sighting->host,
-                                                       sighting->info.ip.address, NULL)
-                                       : NULL;
+    g_autoptr(Observer) observer =
+        sighting_is_reachable(sighting)
+            ? observer_open(sighting->lan->name, sighting->host, sighting->info.ip.address, NULL)
+            : NULL;
     if (observer == NULL) {
         return true;
     }

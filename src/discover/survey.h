@@ -1,21 +1,21 @@
 /* Which cameras are on some interfaces, and what is wrong with their addresses. */
 #pragma once
 
-#include "discover/segment.h"
+#include "discover/lan.h"
 
 /* One camera on one interface. */
 typedef struct {
     DeviceInfo info;
-    const Segment *segment;
+    const Lan *lan;
     Ipv4 host;                         /* our address in its subnet; zero if they share none */
     bool wrong_subnet;                 /* on every interface that hears it */
     bool duplicate;                    /* another camera there, or this host, has its address */
-    const Segment *also_on;            /* a better interface that hears it too, or NULL */
+    const Lan *also_on;                /* a better interface that hears it too, or NULL */
     char ptp_state[DEVICE_TEXT_BYTES]; /* empty is unknown */
 } Sighting;
 
 typedef struct {
-    GPtrArray *segments;
+    GPtrArray *lans;
     GArray *sightings; /* by interface, then by serial */
     uint16_t request_id;
 } Survey;

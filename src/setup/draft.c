@@ -47,8 +47,7 @@ static bool check_survey(const Survey *survey, GError **error)
             const Sighting *b = survey_at(survey, i);
             if (a->info.ip.address.bits == b->info.ip.address.bits) {
                 return fail(error, "%s and %s each have a camera at %s; give each its own subnet",
-                            a->segment->name, b->segment->name,
-                            ipv4_format(a->info.ip.address).text);
+                            a->lan->name, b->lan->name, ipv4_format(a->info.ip.address).text);
             }
         }
     }
@@ -65,23 +64,22 @@ static bool is_plain_name(const char *name)
 
 static int find_link(Draft *draft, const Sighting *sighting)
 {
-    const Segment *segment = sighting->segment;
+    const Lan *lan = sighting->lan;
     bool shares_interface = false;
     for (int i = 0; i < draft->n_links; i++) {
-        if (draft->links[i].segment == segment &&
-            draft->links[i].host.bits == sighting->host.bits) {
+        if (draft->links[i].lan == lan && draft->links[i].host.bits == sighting->host.bits) {
             return i;
         }
-        shares_interface |= draft->links[i].segment == segment;
+        shares_interface |= draft->links[i].lan == lan;
     }
     draft->links[draft->n_links] =
-        (DraftLink){.segment = segment,
+        (DraftLink){.lan = lan,
                     .host = sighting->host,
-                    .name = shares_interface || !is_plain_name(segment->name)
+                    .name = shares_interface || !is_plain_name(lan->name)
                                 ? g_strdup_printf("link%d", draft->n_links + 1)
-                                : g_strdup(segment->name),
-                    .packet_size = MIN(segment->mtu, JUMBO_PACKET) / PACKET_STEP * PACKET_STEP,
-                    .speed_mbps = interface_speed_mbps("/sys", segment->name)};
+                                : g_strdup(lan->name),
+                    .packet_size = MIN(lan->mtu, JUMBO_PACKET) / PACKET_STEP * PACKET_STEP,
+                    .speed_mbps = interface_speed_mbps("/sys", lan->name)};
     return draft->n_links++;
 }
 
@@ -126,10 +124,10 @@ static bool ask_camera(int index, void *data, GError **error)
     const Inquiry *inquiry = data;
     DraftCamera *entry = &inquiry->draft->cameras[index];
     const Sighting *sighting = entry->sighting;
-    g_autoptr(Camera) camera = interface_check_route(sighting->segment->name, sighting->host,
-                                                     sighting->info.ip.address, error)
-                                   ? camera_open(inquiry->rig, index, inquiry->profiles, error)
-                                   : NULL;
+    g_autoptr(Camera) camera =
+        interface_check_route(sighting->lan->name, sighting->host, sighting->info.ip.address, error)
+            ? camera_open(inquiry->rig, index, inquiry->profiles, error)
+            : NULL;
     if (camera == NULL) {
         g_prefix_error(error, "camera at %s: ", ipv4_format(sighting->info.ip.address).text);
         return false;
@@ -219,7 +217,7 @@ static bool choose_settings(Draft *draft, GError **error)
         draft->action_queue = MIN(draft->action_queue, MAX(camera->offer.action_queue, 1));
         /* Other models may count time in other ticks, and then one packet cannot serve both. */
         draft->broadcast &= g_str_equal(first->model, camera->sighting->info.model) &&
-                            !camera->sighting->segment->is_loopback;
+                            !camera->sighting->lan->is_loopback;
     }
     if (first == NULL) {
         return fail(error, "none of the cameras can be recorded");

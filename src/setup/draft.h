@@ -13,7 +13,7 @@ typedef struct {
 } DraftCamera;
 
 typedef struct {
-    const Segment *segment;
+    const Lan *lan;
     Ipv4 host;
     char *name;
     int packet_size;

@@ -77,9 +77,9 @@ static void put_trigger(GString *out, const Draft *draft)
 static void put_link(GString *out, const DraftLink *link)
 {
     g_string_append_printf(out, "\n[link %s]\n", link->name);
-    put_text(out, "interface", link->segment->name);
+    put_text(out, "interface", link->lan->name);
     put_text(out, "host_address", ipv4_format(link->host).text);
-    g_string_append_printf(out, "; The MTU is %d, and %s.\npacket_size = %d\n", link->segment->mtu,
+    g_string_append_printf(out, "; The MTU is %d, and %s.\npacket_size = %d\n", link->lan->mtu,
                            link->tested ? "test packets of this size came from every camera"
                                         : "some camera sends no test packets",
                            link->packet_size);

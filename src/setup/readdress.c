@@ -11,9 +11,9 @@ enum { CONFIRM_ROUNDS = 40, ROUNDS_PER_COMMAND = 8, MAX_WRITERS = 32 };
 /* Low addresses are left to hosts and switches. */
 enum { FIRST_CAMERA_HOST = 101, MAX_CANDIDATES = 4096, MAX_CALLS = 64 };
 
-static const Segment *segment_of(const Survey *survey)
+static const Lan *lan_of(const Survey *survey)
 {
-    return survey->segments->pdata[0];
+    return survey->lans->pdata[0];
 }
 
 static const Sighting *find_mac(const Survey *survey, uint64_t mac)
@@ -29,7 +29,7 @@ static const Sighting *find_mac(const Survey *survey, uint64_t mac)
 /* Who has the address, other than the camera `asker`, or NULL. The caller frees. */
 static char *find_owner(const Survey *survey, Ipv4 address, uint64_t asker)
 {
-    if (segment_host_owns(segment_of(survey), address)) {
+    if (lan_host_owns(lan_of(survey), address)) {
         return g_strdup("this host");
     }
     bool is_own = false;
@@ -42,26 +42,26 @@ static char *find_owner(const Survey *survey, Ipv4 address, uint64_t asker)
         is_own |= sighting->info.ip.address.bits == address.bits;
     }
     /* The kernel may remember a camera that has since told us of another address. */
-    uint64_t mac = segment_neighbour(segment_of(survey), address);
+    uint64_t mac = lan_neighbour(lan_of(survey), address);
     return is_own || mac == 0 || find_mac(survey, mac) != NULL
                ? NULL
                : g_strconcat("the device ", mac_format(mac).text, NULL);
 }
 
-static bool check_host(const Segment *segment, GError **error)
+static bool check_host(const Lan *lan, GError **error)
 {
-    g_autofree char *command = host_address_command(segment, 0);
-    return segment->subnets->len > 0 ||
-           fail(error, "%s has no IPv4 address; first run '%s'", segment->name, command);
+    g_autofree char *command = host_address_command(lan, 0);
+    return lan->subnets->len > 0 ||
+           fail(error, "%s has no IPv4 address; first run '%s'", lan->name, command);
 }
 
-static bool check_settings(const Segment *segment, IpSettings *to, GError **error)
+static bool check_settings(const Lan *lan, IpSettings *to, GError **error)
 {
-    const IpSettings *subnet = segment_subnet_of(segment, to->address);
+    const IpSettings *subnet = lan_subnet_of(lan, to->address);
     if (subnet == NULL) {
-        IpSettings own = g_array_index(segment->subnets, IpSettings, 0);
+        IpSettings own = g_array_index(lan->subnets, IpSettings, 0);
         return fail(error, "%s is no address for a device in the subnet of %s (%s/%d)",
-                    ipv4_format(to->address).text, segment->name, ipv4_format(own.address).text,
+                    ipv4_format(to->address).text, lan->name, ipv4_format(own.address).text,
                     subnet_prefix(own));
     }
     to->netmask = to->netmask.bits != 0 ? to->netmask : subnet->netmask;
@@ -89,7 +89,7 @@ static bool choose(const Survey *survey, const char *serial, uint64_t mac, Sight
                                    mac_format(info->mac).text);
         }
     }
-    const char *interface = segment_of(survey)->name;
+    const char *interface = lan_of(survey)->name;
     if (n_found > 1) {
         return fail(error, "%d cameras have serial '%s'; use %s", n_found, serial, choices->str);
     }
@@ -106,7 +106,7 @@ static bool check_idle(const Sighting *sighting, GError **error)
     }
     Channel channel;
     uint32_t privilege = 0;
-    if (channel_open(&channel, sighting->segment->name, sighting->host, sighting->info.ip.address,
+    if (channel_open(&channel, sighting->lan->name, sighting->host, sighting->info.ip.address,
                      NULL)) {
         channel_read_register(&channel, REG_PRIVILEGE, &privilege, NULL);
     }
@@ -118,13 +118,13 @@ static bool check_idle(const Sighting *sighting, GError **error)
 bool readdress_plan_one(Survey *survey, const char *serial, uint64_t mac, IpSettings to,
                         GArray *moves, GError **error)
 {
-    const Segment *segment = segment_of(survey);
+    const Lan *lan = lan_of(survey);
     Sighting camera = {0};
-    if (!check_host(segment, error) || !check_settings(segment, &to, error) ||
+    if (!check_host(lan, error) || !check_settings(lan, &to, error) ||
         !choose(survey, serial, mac, &camera, error) || !check_idle(&camera, error)) {
         return false;
     }
-    segment_call(segment, to.address);
+    lan_call(lan, to.address);
     if (!survey_listen(survey, 1, error)) {
         return false;
     }
@@ -147,14 +147,14 @@ static Ipv4 candidate(IpSettings subnet, uint32_t n)
 
 static bool assign_addresses(Survey *survey, Ipv4 gateway, GArray *moves, GError **error)
 {
-    const Segment *segment = segment_of(survey);
-    IpSettings subnet = g_array_index(segment->subnets, IpSettings, 0);
+    const Lan *lan = lan_of(survey);
+    IpSettings subnet = g_array_index(lan->subnets, IpSettings, 0);
     uint32_t n_candidates = MIN(~subnet.netmask.bits, MAX_CANDIDATES - 1) + 1;
     guint n_assigned = 0;
     for (uint32_t next = 0; n_assigned < moves->len && next < n_candidates;) {
         uint32_t end = MIN(next + MIN(moves->len - n_assigned, MAX_CALLS), n_candidates);
         for (uint32_t n = next; n < end; n++) {
-            segment_call(segment, candidate(subnet, n));
+            lan_call(lan, candidate(subnet, n));
         }
         if (!survey_listen(survey, 1, error)) {
             return false;
@@ -166,7 +166,7 @@ static bool assign_addresses(Survey *survey, Ipv4 gateway, GArray *moves, GError
                 to.address.bits == gateway.bits) {
                 continue;
             }
-            if (!check_settings(segment, &to, error)) {
+            if (!check_settings(lan, &to, error)) {
                 return false;
             }
             g_array_index(moves, Move, n_assigned++).to = to;
@@ -175,7 +175,7 @@ static bool assign_addresses(Survey *survey, Ipv4 gateway, GArray *moves, GError
     return n_assigned == moves->len ||
            fail(error, "%u cameras need an address, and %s/%d has %u free; give %s a larger subnet",
                 moves->len, ipv4_format(subnet.address).text, subnet_prefix(subnet), n_assigned,
-                segment->name);
+                lan->name);
 }
 
 bool readdress_plan_all(Survey *survey, Ipv4 gateway, GArray *moves, GError **error)
@@ -185,7 +185,7 @@ bool readdress_plan_all(Survey *survey, Ipv4 gateway, GArray *moves, GError **er
             g_array_append_val(moves, ((Move){.camera = survey_at(survey, i)->info}));
         }
     }
-    return check_host(segment_of(survey), error) && assign_addresses(survey, gateway, moves, error);
+    return check_host(lan_of(survey), error) && assign_addresses(survey, gateway, moves, error);
 }
 
 /* Returns how many have yet to move. */
@@ -210,8 +210,7 @@ static bool force(Survey *survey, GArray *moves, GError **error)
             uint8_t packet[FORCE_IP_BYTES];
             force_ip_encode((ForceIp){move->camera.mac, move->to}, survey_next_request_id(survey),
                             packet);
-            if (!move->moved &&
-                !segment_broadcast(segment_of(survey), packet, sizeof packet, error)) {
+            if (!move->moved && !lan_broadcast(lan_of(survey), packet, sizeof packet, error)) {
                 return false;
             }
         }
@@ -256,10 +255,10 @@ static bool check_mac(Channel *channel, uint64_t mac, GError **error)
 static bool store(const Sighting *camera, GError **error)
 {
     Channel channel;
-    bool controlled = channel_open(&channel, camera->segment->name, camera->host,
-                                   camera->info.ip.address, error) &&
-                      check_mac(&channel, camera->info.mac, error) &&
-                      channel_write_register(&channel, REG_PRIVILEGE, PRIVILEGE_CONTROL, error);
+    bool controlled =
+        channel_open(&channel, camera->lan->name, camera->host, camera->info.ip.address, error) &&
+        check_mac(&channel, camera->info.mac, error) &&
+        channel_write_register(&channel, REG_PRIVILEGE, PRIVILEGE_CONTROL, error);
     bool stored = controlled && write_persistent(&channel, camera->info.ip, error);
     if (controlled) {
         channel_write_register(&channel, REG_PRIVILEGE, 0, NULL);

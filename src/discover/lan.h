@@ -11,26 +11,26 @@ typedef struct {
     GArray *subnets; /* of IpSettings: this host's addresses there; there may be none */
     Fd socket;
     Fd tap; /* hears what the reverse path filter drops; -1 without CAP_NET_RAW */
-} Segment;
+} Lan;
 
-Segment *segment_open(const char *interface, GError **error);
-void segment_free(Segment *segment);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Segment, segment_free)
+Lan *lan_open(const char *interface, GError **error);
+void lan_free(Lan *lan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lan, lan_free)
 
 /* The host's subnet that has room for this address, or NULL. */
-const IpSettings *segment_subnet_of(const Segment *segment, Ipv4 address);
-bool segment_host_owns(const Segment *segment, Ipv4 address);
+const IpSettings *lan_subnet_of(const Lan *lan, Ipv4 address);
+bool lan_host_owns(const Lan *lan, Ipv4 address);
 /* Whether answers from other subnets are lost: there is no tap, and the filter is on. */
-bool segment_is_half_deaf(const Segment *segment);
+bool lan_is_half_deaf(const Lan *lan);
 
-bool segment_broadcast(const Segment *segment, const uint8_t *packet, size_t bytes, GError **error);
+bool lan_broadcast(const Lan *lan, const uint8_t *packet, size_t bytes, GError **error);
 /* Reads one packet from each socket into `found`, and returns how many were answers. */
-int segment_read_answers(const Segment *segment, DeviceInfo found[2]);
+int lan_read_answers(const Lan *lan, DeviceInfo found[2]);
 
-/* Makes the kernel ask who has that address. A moment later, segment_neighbour tells. */
-void segment_call(const Segment *segment, Ipv4 address);
+/* Makes the kernel ask who has that address. A moment later, lan_neighbour tells. */
+void lan_call(const Lan *lan, Ipv4 address);
 /* The MAC address that the kernel has for it, or 0. */
-uint64_t segment_neighbour(const Segment *segment, Ipv4 address);
+uint64_t lan_neighbour(const Lan *lan, Ipv4 address);
 
 /* The Nth subnet of 192.168.10.1/24, 192.168.11.1/24, ... that this host does not use. */
 Ipv4 unused_host_address(int n);

@@ -1,4 +1,4 @@
-#include "discover/segment.h"
+#include "discover/lan.h"
 
 #include "base/bytes.h"
 #include "base/error.h"
@@ -87,21 +87,19 @@ static Fd open_tap(unsigned index, Fd udp)
     return g_steal_fd(&fd);
 }
 
-static bool read_link(Segment *segment, GError **error)
+static bool read_link(Lan *lan, GError **error)
 {
     struct ifreq request = {0};
-    g_strlcpy(request.ifr_name, segment->name, sizeof request.ifr_name);
-    if (ioctl(segment->socket, SIOCGIFFLAGS, &request) != 0 || !(request.ifr_flags & IFF_UP)) {
-        return fail(error, "interface %s is down; run 'ip link set %s up'", segment->name,
-                    segment->name);
+    g_strlcpy(request.ifr_name, lan->name, sizeof request.ifr_name);
+    if (ioctl(lan->socket, SIOCGIFFLAGS, &request) != 0 || !(request.ifr_flags & IFF_UP)) {
+        return fail(error, "interface %s is down; run 'ip link set %s up'", lan->name, lan->name);
     }
-    segment->is_loopback = request.ifr_flags & IFF_LOOPBACK;
-    segment->mtu =
-        ioctl(segment->socket, SIOCGIFMTU, &request) == 0 ? request.ifr_mtu : ETH_DATA_LEN;
+    lan->is_loopback = request.ifr_flags & IFF_LOOPBACK;
+    lan->mtu = ioctl(lan->socket, SIOCGIFMTU, &request) == 0 ? request.ifr_mtu : ETH_DATA_LEN;
     return true;
 }
 
-Segment *segment_open(const char *interface, GError **error)
+Lan *lan_open(const char *interface, GError **error)
 {
     unsigned index = if_nametoindex(interface);
     if (index == 0) {
@@ -109,39 +107,38 @@ Segment *segment_open(const char *interface, GError **error)
                   "this machine has no interface '%s'; 'ip -brief address' lists them", interface);
         return NULL;
     }
-    g_autoptr(Segment) segment = g_new(Segment, 1);
-    *segment = (Segment){.name = g_strdup(interface),
-                         .subnets = list_subnets(index),
-                         .socket = udp_socket_open(interface, (Ipv4){INADDR_ANY}, 0, error),
-                         .tap = -1};
-    if (segment->socket < 0 || !read_link(segment, error)) {
+    g_autoptr(Lan) lan = g_new(Lan, 1);
+    *lan = (Lan){.name = g_strdup(interface),
+                 .subnets = list_subnets(index),
+                 .socket = udp_socket_open(interface, (Ipv4){INADDR_ANY}, 0, error),
+                 .tap = -1};
+    if (lan->socket < 0 || !read_link(lan, error)) {
         return NULL;
     }
-    socket_set_receive_buffer(segment->socket, BUFFER_BYTES);
-    segment->tap = segment->is_loopback ? -1 : open_tap(index, segment->socket);
-    return g_steal_pointer(&segment);
+    socket_set_receive_buffer(lan->socket, BUFFER_BYTES);
+    lan->tap = lan->is_loopback ? -1 : open_tap(index, lan->socket);
+    return g_steal_pointer(&lan);
 }
 
-void segment_free(Segment *segment)
+void lan_free(Lan *lan)
 {
-    fd_close(&segment->socket);
-    fd_close(&segment->tap);
-    g_array_unref(segment->subnets);
-    g_free(segment->name);
-    g_free(segment);
+    fd_close(&lan->socket);
+    fd_close(&lan->tap);
+    g_array_unref(lan->subnets);
+    g_free(lan->name);
+    g_free(lan);
 }
 
-const IpSettings *segment_subnet_of(const Segment *segment, Ipv4 address)
+const IpSettings *lan_subnet_of(const Lan *lan, Ipv4 address)
 {
-    return segment->is_loopback && !ipv4_is_loopback(address)
-               ? NULL
-               : find_subnet(segment->subnets, address);
+    return lan->is_loopback && !ipv4_is_loopback(address) ? NULL
+                                                          : find_subnet(lan->subnets, address);
 }
 
-bool segment_host_owns(const Segment *segment, Ipv4 address)
+bool lan_host_owns(const Lan *lan, Ipv4 address)
 {
-    for (guint i = 0; i < segment->subnets->len; i++) {
-        if (g_array_index(segment->subnets, IpSettings, i).address.bits == address.bits) {
+    for (guint i = 0; i < lan->subnets->len; i++) {
+        if (g_array_index(lan->subnets, IpSettings, i).address.bits == address.bits) {
             return true;
         }
     }
@@ -155,36 +152,35 @@ static bool filters_paths(const char *interface)
     return g_file_get_contents(path, &value, NULL, NULL) && value[0] != '0';
 }
 
-bool segment_is_half_deaf(const Segment *segment)
+bool lan_is_half_deaf(const Lan *lan)
 {
-    return !segment->is_loopback && segment->tap < 0 &&
-           (filters_paths("all") || filters_paths(segment->name));
+    return !lan->is_loopback && lan->tap < 0 && (filters_paths("all") || filters_paths(lan->name));
 }
 
-static bool send_to(const Segment *segment, Ipv4 address, const uint8_t *packet, size_t bytes)
+static bool send_to(const Lan *lan, Ipv4 address, const uint8_t *packet, size_t bytes)
 {
     struct sockaddr_in to = ipv4_endpoint(address, GVCP_PORT);
-    return sendto(segment->socket, packet, bytes, MSG_DONTROUTE, (struct sockaddr *)&to,
-                  sizeof to) >= 0;
+    return sendto(lan->socket, packet, bytes, MSG_DONTROUTE, (struct sockaddr *)&to, sizeof to) >=
+           0;
 }
 
-bool segment_broadcast(const Segment *segment, const uint8_t *packet, size_t bytes, GError **error)
+bool lan_broadcast(const Lan *lan, const uint8_t *packet, size_t bytes, GError **error)
 {
-    Ipv4 everyone = {segment->is_loopback ? LOOPBACK_BROADCAST : INADDR_BROADCAST};
-    return send_to(segment, everyone, packet, bytes) ||
-           fail_errno(error, "cannot broadcast on %s", segment->name);
+    Ipv4 everyone = {lan->is_loopback ? LOOPBACK_BROADCAST : INADDR_BROADCAST};
+    return send_to(lan, everyone, packet, bytes) ||
+           fail_errno(error, "cannot broadcast on %s", lan->name);
 }
 
-int segment_read_answers(const Segment *segment, DeviceInfo found[2])
+int lan_read_answers(const Lan *lan, DeviceInfo found[2])
 {
     uint8_t packet[LONGEST_PACKET];
-    ssize_t bytes = recv(segment->socket, packet, sizeof packet, 0);
+    ssize_t bytes = recv(lan->socket, packet, sizeof packet, 0);
     int n_found = bytes > 0 && discovery_answer_decode(packet, (size_t)bytes, found);
 
     struct sockaddr_ll from = {0};
-    bytes = segment->tap < 0 ? 0
-                             : recvfrom(segment->tap, packet, sizeof packet, 0,
-                                        (struct sockaddr *)&from, &(socklen_t){sizeof from});
+    bytes = lan->tap < 0 ? 0
+                         : recvfrom(lan->tap, packet, sizeof packet, 0, (struct sockaddr *)&from,
+                                    &(socklen_t){sizeof from});
     /* That includes frames of a VLAN that this host is not on. */
     if (bytes <= 0 || from.sll_pkttype == PACKET_OTHERHOST) {
         return n_found;
@@ -195,20 +191,20 @@ int segment_read_answers(const Segment *segment, DeviceInfo found[2])
             discovery_answer_decode(packet + headers, (size_t)bytes - headers, found + n_found));
 }
 
-void segment_call(const Segment *segment, Ipv4 address)
+void lan_call(const Lan *lan, Ipv4 address)
 {
     uint8_t packet[GVCP_HEADER_BYTES];
     discovery_encode(1, packet);
-    send_to(segment, address, packet, sizeof packet);
+    send_to(lan, address, packet, sizeof packet);
 }
 
-uint64_t segment_neighbour(const Segment *segment, Ipv4 address)
+uint64_t lan_neighbour(const Lan *lan, Ipv4 address)
 {
     struct arpreq request = {0};
     struct sockaddr_in wanted = ipv4_endpoint(address, 0);
     memcpy(&request.arp_pa, &wanted, sizeof wanted);
-    g_strlcpy(request.arp_dev, segment->name, sizeof request.arp_dev);
-    if (ioctl(segment->socket, SIOCGARP, &request) != 0 || !(request.arp_flags & ATF_COM)) {
+    g_strlcpy(request.arp_dev, lan->name, sizeof request.arp_dev);
+    if (ioctl(lan->socket, SIOCGARP, &request) != 0 || !(request.arp_flags & ATF_COM)) {
         return 0;
     }
     return load_be64(request.arp_ha.sa_data) >> 16;
