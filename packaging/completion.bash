@@ -32,7 +32,7 @@ _rigrec_offer_value() {
     fi
     if ((${#words[@]} > 0)); then
         _rigrec_offer "$typed" "${words[@]}"
-    elif [[ $placeholder =~ ^(RIG|TAKE|PATH|FILE|DIR)$ ]]; then
+    elif [[ $placeholder =~ ^(RIG|TAKE|PATH|FILE|DIR|FOLDER)$ ]]; then
         _rigrec_offer_files "$typed"
     fi
 }

@@ -131,6 +131,7 @@ def test_completion_offers_values(prefix):
         "export --format ": "csv pgm png",
         "debayer --pattern ": "rggb bggr grbg gbrg",
         "bench d": "debayer disk",
+        "check --sysfs pro": "profiles",
     }.items():
         assert complete(prefix, *line.split(" ")) == set(offers.split()), line
 
