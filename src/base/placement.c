@@ -9,8 +9,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MAX_STACKED_INTERFACES = 8 };
-
 static bool parse_cpu(char *text, guint64 *cpu)
 {
     return g_ascii_string_to_unsigned(g_strstrip(text), 10, 0, CPU_SETSIZE - 1, cpu, NULL);
@@ -65,50 +63,6 @@ static int64_t read_number(const char *path, const char *label, int64_t fallback
     char *end = NULL;
     int64_t value = g_ascii_strtoll(start, &end, 10);
     return end == start ? fallback : value;
-}
-
-/* A VLAN or bond has no device of its own, but a link "lower_<name>" to the interface below. */
-static char *lower_interface(const char *folder)
-{
-    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
-    const char *entry = NULL;
-    while (dir != NULL && (entry = g_dir_read_name(dir)) != NULL) {
-        if (g_str_has_prefix(entry, "lower_")) {
-            return g_strdup(entry + strlen("lower_"));
-        }
-    }
-    return NULL;
-}
-
-/* The sysfs folder of the first interface, from this one down, that has a device; or NULL. */
-static char *hardware_folder(const char *sysfs, const char *interface)
-{
-    g_autofree char *name = g_strdup(interface);
-    for (int depth = 0; name != NULL && depth < MAX_STACKED_INTERFACES; depth++) {
-        g_autofree char *folder = g_build_filename(sysfs, "class/net", name, NULL);
-        g_autofree char *device = g_build_filename(folder, "device", NULL);
-        if (g_file_test(device, G_FILE_TEST_EXISTS)) {
-            return g_steal_pointer(&folder);
-        }
-        g_free(name);
-        name = lower_interface(folder);
-    }
-    return NULL;
-}
-
-int placement_interface_node(const char *sysfs, const char *interface)
-{
-    g_autofree char *folder = hardware_folder(sysfs, interface);
-    g_autofree char *path = folder != NULL ? g_strconcat(folder, "/device/numa_node", NULL) : NULL;
-    return path != NULL ? (int)read_number(path, "", NUMA_NODE_UNKNOWN) : NUMA_NODE_UNKNOWN;
-}
-
-int interface_speed_mbps(const char *sysfs, const char *interface)
-{
-    g_autofree char *folder = hardware_folder(sysfs, interface);
-    /* Its own figure: a bond is as fast as all its members. */
-    g_autofree char *path = g_build_filename(sysfs, "class/net", interface, "speed", NULL);
-    return folder != NULL ? (int)CLAMP(read_number(path, "", 0), 0, G_MAXINT) : 0;
 }
 
 static bool read_node_cpus(const char *sysfs, int node, cpu_set_t *cpus, GError **error)

@@ -16,12 +16,6 @@ typedef struct {
 bool cpu_list_parse(const char *text, cpu_set_t *cpus);
 char *cpu_list_format(const cpu_set_t *cpus);
 
-/* The node of the device behind an interface, through VLANs and bonds. `sysfs` is "/sys". */
-int placement_interface_node(const char *sysfs, const char *interface);
-
-/* That device's speed. 0 if it is unknown, or the interface is only software. */
-int interface_speed_mbps(const char *sysfs, const char *interface);
-
 /* The node's CPUs, or `cpu_list` if that is not NULL, less those that this process may not use. */
 bool placement_init(Placement *placement, int node, const char *cpu_list, GError **error);
 /* The same, with the node's CPUs from another sysfs. */

@@ -64,14 +64,12 @@ static void survey_camera_port(Survey *survey, int camera)
     if (port <= 0) {
         return;
     }
-    bool stated = stream->config->port_mbps.given;
-    bool told = !stated && stream->camera != NULL;
+    bool told = !stream->config->port_mbps.given && stream->camera != NULL;
+    bool assumed = !stream->config->port_mbps.given && stream->camera == NULL;
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "needs %.0f Mbit/s at %g fps, and its port carries %.0f%s", needed / 1e6,
-                    rate_fps(session->rig->fps), port / 1e6,
-                    stated ? " (port_mbps)"
-                    : told ? ""
-                           : " (10GigE is assumed, since port_mbps is not set)");
+    g_string_printf(text, "needs %.0f Mbit/s at %g fps, and its port carries %.0f (%gGigE%s)",
+                    needed / 1e6, rate_fps(session->rig->fps), port / 1e6, port / 1e9,
+                    assumed ? " is assumed, since port_mbps is not set" : "");
     Fit fit = FIT_GOOD;
     if (needed > port) {
         /* A camera that no wire leads to has no port, whatever it says. */

@@ -2,13 +2,10 @@
 #include "check/checks.h"
 
 #include "capture/bandwidth.h"
-#include "capture/feasibility.h"
 
 #include <math.h>
 
 #define ASSUMED_PORT_BITS_PER_S 10e9
-/* More than any host has, and far from overflowing. */
-#define BOUNDLESS_BYTES (SIZE_MAX / 4)
 
 void budget_assume_cameras(Session *session)
 {
@@ -42,20 +39,25 @@ static double image_bytes_per_s(const Session *session, int camera)
     return (double)image_bytes(session->streams[camera].facts.shape) * rate_fps(session->rate);
 }
 
-double budget_disk_bytes_per_s(const Session *session, int camera)
+static double stored_bytes_per_s(const Session *session, int camera)
 {
     return (double)frame_slot_bytes(image_bytes(session->streams[camera].facts.shape)) *
            rate_fps(session->rate);
 }
 
-static char *format_bytes(double bytes)
+char *budget_format_bytes(double bytes)
 {
-    return g_format_size((guint64)MIN(bytes, (double)INT64_MAX));
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB"};
+    size_t unit = 0;
+    for (; bytes >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++) {
+        bytes /= 1000;
+    }
+    return g_strdup_printf("%.3g %s", bytes, units[unit]);
 }
 
 static void set_figure(JsonObject *object, const char *member, double value)
 {
-    json_object_set_int_member(object, member, llround(value));
+    json_object_set_int_member(object, member, llround(MIN(value, 9e18)));
 }
 
 static JsonObject *add_item(JsonObject *budget, const char *list, const char *name,
@@ -84,23 +86,23 @@ void check_rate(Checkup *checkup)
     for (int camera = 0; camera < rig->n_cameras; camera++) {
         ImageShape shape = session->streams[camera].facts.shape;
         double own = image_bytes_per_s(session, camera);
-        g_autofree char *size = format_bytes(own);
+        g_autofree char *size = budget_format_bytes(own);
         report_add(report, "rate", CHECK_PASS, rig->cameras[camera].name,
-                   "%s/s each: %dx%d %s at %g fps", size, shape.width, shape.height,
+                   "%s/s a camera: %dx%d %s at %g fps", size, shape.width, shape.height,
                    pixel_format_info(shape.format)->name, rate_fps(session->rate));
         add_item(report->budget, "cameras", rig->cameras[camera].name, own,
                  bandwidth_of_camera(session, camera));
         link_bytes_per_s[rig->cameras[camera].link] += own;
         bytes_per_s += own;
-        disk_bytes_per_s += budget_disk_bytes_per_s(session, camera);
+        disk_bytes_per_s += stored_bytes_per_s(session, camera);
     }
     for (int link = 0; link < rig->n_links; link++) {
-        g_autofree char *size = format_bytes(link_bytes_per_s[link]);
+        g_autofree char *size = budget_format_bytes(link_bytes_per_s[link]);
         report_add(report, "rate", CHECK_PASS, rig->links[link].name, "%s/s a link", size);
         add_item(report->budget, "links", rig->links[link].name, link_bytes_per_s[link],
                  bandwidth_of_link(session, link));
     }
-    g_autofree char *size = format_bytes(bytes_per_s);
+    g_autofree char *size = budget_format_bytes(bytes_per_s);
     report_add(report, "rate", CHECK_PASS, NULL, "the rig sends %s/s", size);
     set_figure(report->budget, "bytes_per_s", bytes_per_s);
     set_figure(report->budget, "disk_bytes_per_s", disk_bytes_per_s);
@@ -188,77 +190,4 @@ void check_delays(Checkup *checkup)
                        pacing.frame_delay_ns);
         }
     }
-}
-
-/* The slowest Ethernet that carries it with the reserve; 0 if none does. */
-static double ethernet_gbps_for(double bits_per_s)
-{
-    static const double speeds[] = {1, 2.5, 5, 10, 25, 40, 50, 100, 200, 400, 800};
-    for (size_t i = 0; i < G_N_ELEMENTS(speeds); i++) {
-        if (bits_per_s <= LINK_USABLE_SHARE * speeds[i] * 1e9) {
-            return speeds[i];
-        }
-    }
-    return 0;
-}
-
-static void report_pcie_need(Report *report, const char *link, double bits_per_s)
-{
-    g_autofree char *modes = pcie_modes_for(bits_per_s);
-    const char *what = link != NULL ? "a link on a card of its own" : "one card for all links";
-    if (modes != NULL) {
-        report_add(report, "pcie", CHECK_PASS, link, "%s needs PCIe %s", what, modes);
-    } else {
-        report_add(report, "pcie", link != NULL ? CHECK_WARN : CHECK_PASS, link,
-                   "%s would need more than PCIe Gen5 x16; use several cards", what);
-    }
-}
-
-static void report_link_needs(Checkup *checkup)
-{
-    const Rig *rig = checkup->session->rig;
-    double all_bits_per_s = 0;
-    for (int link = 0; link < rig->n_links; link++) {
-        const char *name = rig->links[link].name;
-        double bits_per_s = bandwidth_of_link(checkup->session, link);
-        double gbps = ethernet_gbps_for(bits_per_s);
-        if (!rig->links[link].speed_mbps.given && gbps > 0) {
-            report_add(checkup->report, "link", CHECK_PASS, name,
-                       "%.0f Mbit/s on the wire needs a %g Gbit/s port", bits_per_s / 1e6, gbps);
-        } else if (!rig->links[link].speed_mbps.given) {
-            report_add(checkup->report, "link", CHECK_WARN, name,
-                       "%.0f Mbit/s is too much for one port; spread its cameras over more links",
-                       bits_per_s / 1e6);
-        }
-        report_pcie_need(checkup->report, name, bits_per_s);
-        all_bits_per_s += bits_per_s;
-    }
-    if (rig->n_links > 1) {
-        report_pcie_need(checkup->report, NULL, all_bits_per_s);
-    }
-}
-
-void check_needs(Checkup *checkup)
-{
-    const Session *session = checkup->session;
-    Report *report = checkup->report;
-    report_link_needs(checkup);
-    PoolPlan pools;
-    g_autoptr(GError) error = NULL;
-    if (feasible_pools(session->rig, session->streams, 0, BOUNDLESS_BYTES, &pools, &error)) {
-        size_t needed_bytes = pools_free_bytes_needed(session->rig, &pools);
-        g_autofree char *size = g_format_size(pools.set_bytes * pools.n_slots);
-        g_autofree char *needed = g_format_size(needed_bytes);
-        report_add(report, "memory", CHECK_PASS, NULL,
-                   "pools of %s hold %.2f s of frames, and need %s of free memory", size,
-                   pool_spare_sets(pools.n_slots) / rate_fps(session->rate), needed);
-        set_figure(report->budget, "memory_bytes", (double)needed_bytes);
-    } else {
-        report_error(report, "memory", CHECK_FAIL, NULL, &error);
-    }
-    double bytes_per_s = (double)json_object_get_int_member(report->budget, "disk_bytes_per_s");
-    g_autofree char *second = format_bytes(bytes_per_s);
-    g_autofree char *minute = format_bytes(60 * bytes_per_s);
-    report_add(report, "disk-rate", CHECK_PASS, NULL, "the disks must take %s/s", second);
-    report_add(report, "disk-space", CHECK_PASS, NULL, "a minute takes %s", minute);
 }

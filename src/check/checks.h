@@ -29,11 +29,13 @@ void check_clocks(Checkup *checkup, CancelCheck cancelled);
 /* budget.c. A camera that has not been asked counts as the rig file describes it. */
 void budget_assume_cameras(Session *session);
 bool budget_is_known(const Session *session);
-double budget_disk_bytes_per_s(const Session *session, int camera);
 void check_rate(Checkup *checkup);
 void check_bandwidth(Checkup *checkup);
 void check_delays(Checkup *checkup);
-/* Says what links, memory and disks the rig needs. */
+/* To three digits: "21.4 GB". */
+char *budget_format_bytes(double bytes);
+
+/* needs.c: what links, memory and disks a rig asks for. */
 void check_needs(Checkup *checkup);
 
 /* tuning.c */

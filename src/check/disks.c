@@ -7,8 +7,10 @@
 #include "store/disk.h"
 
 #include <errno.h>
+#include <math.h>
 
 #define SHORT_ROOM_S 60
+#define WRITABLE "can be written to"
 
 static void check_rate_of(Checkup *checkup, Destination *disk)
 {
@@ -17,19 +19,13 @@ static void check_rate_of(Checkup *checkup, Destination *disk)
         report_add(checkup->report, "disk-rate", CHECK_WARN, disk->folder,
                    "could not time the disk: %s",
                    error != NULL ? error->message : "it is nearly full; make room");
-    } else if (destination_share_carried(disk) < 1) {
-        report_add(checkup->report, "disk-rate", CHECK_WARN, disk->folder,
-                   "it takes %.0f MB/s and %.0f MB/s will come, so frames will be lost after about "
-                   "%.1f s; record less, raise %s, or spread the cameras over disks with the key "
-                   "'disk'",
-                   disk->bytes_per_s / 1e6, disk->load_bytes_per_s / 1e6,
-                   checkup->stall_s / (1 - destination_share_carried(disk)),
-                   checkup->session->rig->memory_mb.given ? "memory_mb" : "buffer_ms");
-    } else {
-        report_add(checkup->report, "disk-rate", CHECK_PASS, disk->folder,
-                   "it takes %.0f MB/s, and %.1f MB/s will come", disk->bytes_per_s / 1e6,
-                   disk->load_bytes_per_s / 1e6);
+        return;
     }
+    const char *key = checkup->session->rig->memory_mb.given ? "memory_mb" : "buffer_ms";
+    bool keeps_up = destination_keeps_up(disk, checkup->stall_s, INFINITY, key, &error);
+    report_add(checkup->report, "disk-rate", keeps_up ? CHECK_PASS : CHECK_WARN, disk->folder,
+               "it takes %.0f MB/s, and %.1f MB/s will come%s%s", disk->bytes_per_s / 1e6,
+               disk->load_bytes_per_s / 1e6, keeps_up ? "" : ": ", keeps_up ? "" : error->message);
 }
 
 static void check_space_of(Checkup *checkup, const Destination *disk)
@@ -60,17 +56,16 @@ static bool home_is_usable(const char *home, GError **error)
                 g_strerror(errno));
 }
 
-void check_disks(Checkup *checkup, const char *out_dir)
+/* Of Destination: those that can be written to. */
+static GArray *list_disks(Checkup *checkup, const char *out_dir)
 {
     const Session *session = checkup->session;
     g_autofree char *home = disk_nearest_existing(out_dir);
-    g_autoptr(GArray) disks = destinations_new();
-    /* For each disk, the links whose frames it gets. */
-    g_autofree uint64_t *links = g_new0(uint64_t, session->rig->n_cameras);
+    GArray *disks = destinations_new();
     g_autoptr(GError) error = NULL;
     bool has_home = home_is_usable(home, &error);
     if (has_home) {
-        report_add(checkup->report, "disk", CHECK_PASS, home, "can be written to");
+        report_add(checkup->report, "disk", CHECK_PASS, home, WRITABLE);
     } else {
         report_error(checkup->report, "disk", CHECK_FAIL, NULL, &error);
     }
@@ -80,13 +75,29 @@ void check_disks(Checkup *checkup, const char *out_dir)
             report_error(checkup->report, "disk", CHECK_FAIL, config->name, &error);
         } else if (config->disk != NULL || has_home) {
             const char *folder = config->disk != NULL ? config->disk : home;
-            report_add(checkup->report, "disk", CHECK_PASS, folder, "can be written to");
-            Destination *disk = destinations_find(disks, folder);
-            disk->load_bytes_per_s += budget_disk_bytes_per_s(session, camera);
-            links[disk - &g_array_index(disks, Destination, 0)] |= UINT64_C(1) << config->link;
+            report_add(checkup->report, "disk", CHECK_PASS, folder, WRITABLE);
+            destination_add_camera(destinations_find(disks, folder), camera,
+                                   session->streams[camera].facts.shape, rate_fps(session->rate));
         }
     }
-    if (disks->len == 0 || !budget_is_known(session)) {
+    return disks;
+}
+
+static void check_node_of(Checkup *checkup, const Destination *disk)
+{
+    const Session *session = checkup->session;
+    uint64_t links = 0;
+    for (guint i = 0; i < disk->cameras->len; i++) {
+        links |= UINT64_C(1) << session->rig->cameras[g_array_index(disk->cameras, int, i)].link;
+    }
+    check_node(checkup, disk->folder, destination_node(&session->host, disk), links,
+               "give that link's cameras a disk on their node with the key 'disk'");
+}
+
+void check_disks(Checkup *checkup, const char *out_dir)
+{
+    g_autoptr(GArray) disks = list_disks(checkup, out_dir);
+    if (disks->len == 0 || !budget_is_known(checkup->session)) {
         const char *reason = disks->len == 0 ? "no disk can be written to" : NO_FRAME_SIZE;
         report_add(checkup->report, "disk-rate", CHECK_SKIP, NULL, "%s", reason);
         report_add(checkup->report, "disk-space", CHECK_SKIP, NULL, "%s", reason);
@@ -96,7 +107,6 @@ void check_disks(Checkup *checkup, const char *out_dir)
         Destination *disk = &g_array_index(disks, Destination, i);
         check_rate_of(checkup, disk);
         check_space_of(checkup, disk);
-        check_node(checkup, disk->folder, destination_node(&session->host, disk), links[i],
-                   "give that link's cameras a disk on their node with the key 'disk'");
+        check_node_of(checkup, disk);
     }
 }

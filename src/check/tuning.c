@@ -16,13 +16,20 @@ static bool is_demanding(const Session *session, int link)
     return bandwidth_of_link(session, link) > EASY_BITS_PER_S;
 }
 
+static CheckStatus status_of_unknown(const Session *session, int link)
+{
+    return is_demanding(session, link) ? CHECK_WARN : CHECK_SKIP;
+}
+
 void check_ring(const Session *session, int link, NicRing ring, Report *report)
 {
     const RigLink *config = &session->rig->links[link];
     const char *nic = session->nics[link].name;
     double packets_per_ms = bandwidth_of_link(session, link) / 8 / config->packet_size / 1e3;
     if (ring.n_entries == 0) {
-        report_add(report, "ring", CHECK_SKIP, config->name, "the driver of %s does not tell", nic);
+        report_add(report, "ring", status_of_unknown(session, link), config->name,
+                   "the receive ring of %s cannot be read; watch for drops in 'ethtool -S %s'", nic,
+                   nic);
     } else if (ring.n_entries < ring.most_entries &&
                ring.n_entries < AMPLE_RING_MS * packets_per_ms) {
         report_add(report, "ring", CHECK_WARN, config->name,
@@ -42,7 +49,10 @@ static void check_interrupts(const Session *session, int link, Report *report)
     const Nic *nic = &session->nics[link];
     NicInterrupts found = nic_read_interrupts(&session->host, nic);
     if (found.n_interrupts == 0) {
-        report_add(report, "interrupts", CHECK_SKIP, name, "those of %s cannot be read", nic->name);
+        report_add(report, "interrupts", status_of_unknown(session, link), name,
+                   "the interrupts of %s cannot be read; see that /proc/interrupts shows them on "
+                   "several CPUs",
+                   nic->name);
         return;
     }
     bool crowded =

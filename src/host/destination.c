@@ -1,7 +1,9 @@
 #include "host/destination.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/placement.h"
+#include "frame/pool.h"
 #include "store/disk.h"
 #include "store/disk_probe.h"
 
@@ -12,9 +14,11 @@
 enum { PROBE_WRITERS = 2, PROBE_WRITE_BYTES = 8 << 20, PROBE_MOST_WRITES = 64 };
 enum { MOST_STACKED_DISKS = 8 };
 
-static void destination_clear(void *destination)
+static void destination_clear(void *data)
 {
-    g_free(((Destination *)destination)->folder);
+    Destination *destination = data;
+    g_array_unref(destination->cameras);
+    g_free(destination->folder);
 }
 
 GArray *destinations_new(void)
@@ -34,10 +38,18 @@ Destination *destinations_find(GArray *destinations, const char *folder)
         i++;
     }
     if (i == destinations->len) {
-        Destination added = {.device = facts.st_dev, .folder = g_strdup(folder)};
+        Destination added = {.device = facts.st_dev,
+                             .folder = g_strdup(folder),
+                             .cameras = g_array_new(FALSE, FALSE, sizeof(int))};
         g_array_append_val(destinations, added);
     }
     return &g_array_index(destinations, Destination, i);
+}
+
+void destination_add_camera(Destination *destination, int camera, ImageShape shape, double fps)
+{
+    destination->load_bytes_per_s += fps * (double)frame_slot_bytes(image_bytes(shape));
+    g_array_append_val(destination->cameras, camera);
 }
 
 bool destination_time(Destination *destination, GError **error)
@@ -53,6 +65,17 @@ bool destination_time(Destination *destination, GError **error)
 double destination_share_carried(const Destination *destination)
 {
     return destination->bytes_per_s / destination->load_bytes_per_s;
+}
+
+bool destination_keeps_up(const Destination *destination, double stall_s, double take_s,
+                          const char *key, GError **error)
+{
+    double shortfall = 1 - destination_share_carried(destination);
+    return shortfall <= 0 || take_s <= stall_s / shortfall ||
+           fail(error,
+                "the disk is slower than the cameras, so frames will be lost after about %.1f s; "
+                "record less, raise %s, or spread the cameras over disks with the key 'disk'",
+                stall_s / shortfall, key);
 }
 
 int destination_node(const Host *host, const Destination *destination)

@@ -1,29 +1,7 @@
 #include "base/placement.h"
 #include "frame/pool.h"
 
-#include <glib/gstdio.h>
 #include <numaif.h>
-
-static void write_file(const char *root, const char *path, const char *text)
-{
-    g_autofree char *full = g_build_filename(root, "class/net", path, NULL);
-    g_autofree char *folder = g_path_get_dirname(full);
-    g_mkdir_with_parents(folder, 0700);
-    g_assert_true(g_file_set_contents(full, text, -1, NULL));
-}
-
-static void test_node_comes_from_the_device_below_a_vlan(void)
-{
-    const char *sysfs = g_get_user_cache_dir();
-    write_file(sysfs, "eth0/device/numa_node", "1\n");
-    write_file(sysfs, "eth1/device/numa_node", "-1\n");
-    write_file(sysfs, "eth0.10/lower_eth0", "");
-    write_file(sysfs, "loop/lower_loop", "");
-    g_assert_cmpint(placement_interface_node(sysfs, "eth0"), ==, 1);
-    g_assert_cmpint(placement_interface_node(sysfs, "eth0.10"), ==, 1);
-    g_assert_cmpint(placement_interface_node(sysfs, "eth1"), ==, NUMA_NODE_UNKNOWN);
-    g_assert_cmpint(placement_interface_node(sysfs, "loop"), ==, NUMA_NODE_UNKNOWN);
-}
 
 static void test_cpu_lists_read_and_print(void)
 {
@@ -68,8 +46,7 @@ static void test_pool_slots_are_aligned_and_apart(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
-    g_test_add_func("/placement/interface-node", test_node_comes_from_the_device_below_a_vlan);
+    g_test_init(&argc, &argv, NULL);
     g_test_add_func("/placement/cpu-lists", test_cpu_lists_read_and_print);
     g_test_add_func("/placement/pool-node", test_pool_memory_is_bound_to_its_node);
     g_test_add_func("/placement/pool-slots", test_pool_slots_are_aligned_and_apart);
