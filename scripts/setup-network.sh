@@ -160,13 +160,17 @@ read_rig() {
     done
 }
 
-# Prints the card and the socket on it, or fails where the driver does not tell.
+# Prints what names the socket behind an interface, or fails where the driver does not tell.
 physical_port() {
     local folder=$system_root/sys/class/net/$1 card socket
     card=$(first_line "$folder/phys_switch_id")
     [[ -n $card ]] || card=$(first_line "$folder"/device/infiniband/*/sys_image_guid)
     socket=$(first_line "$folder/phys_port_name")
-    [[ -n $card && -n $socket ]] && echo "$card $socket"
+    if [[ -n $card && -n $socket ]]; then
+        echo "$card $socket"
+    else
+        first_line "$folder/phys_port_id" | grep .
+    fi
 }
 
 find_twins() {

@@ -157,11 +157,18 @@ def test_a_ring_grows_as_far_as_the_nic_allows(host, most, now, wanted):
     assert rings == ([f"ethtool -G cams rx {wanted}"] if wanted else [])
 
 
-@pytest.mark.parametrize("card_file", ["phys_switch_id", "device/infiniband/mlx5_0/sys_image_guid"])
-def test_twins_go_down_only_when_asked(host, card_file):
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"phys_switch_id": "{card}", "phys_port_name": "{socket}"},
+        {"device/infiniband/mlx5_0/sys_image_guid": "{card}", "phys_port_name": "{socket}"},
+        {"phys_port_id": "{card}{socket}"},
+    ],
+)
+def test_twins_go_down_only_when_asked(host, files):
     for name, (card, socket) in SPARK_PORTS.items():
-        host.put(f"sys/class/net/{name}/{card_file}", f"{card}\n")
-        host.put(f"sys/class/net/{name}/phys_port_name", f"{socket}\n")
+        for file, text in files.items():
+            host.put(f"sys/class/net/{name}/{file}", text.format(card=card, socket=socket) + "\n")
         host.add(f"{name} up")
 
     def down():
