@@ -62,4 +62,4 @@ if(RIGREC_TESTS)
   endforeach()
 endif()
 
-include(cmake/Install.cmake OPTIONAL)
+include(cmake/Install.cmake)

@@ -45,6 +45,3 @@ void cli_progress_end(void);
 /* Sends g_message and g_warning to stderr, clear of the progress line. */
 void cli_install_logging(void);
 void cli_print_error(const GError *error, ExitStatus status);
-
-#define cli_catch_interrupts interrupts_catch
-#define cli_n_interrupts interrupts_count

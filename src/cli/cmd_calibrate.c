@@ -93,7 +93,7 @@ static ExitStatus run_calibrate(int argc, char **argv, GError **error)
         return EXIT_FAILED;
     }
     options.receiver = rig.receiver_kind;
-    cli_catch_interrupts();
+    interrupts_catch();
     g_autoptr(Calibration) calibration = calibrate_rig(rig.rig, &options, error);
     cli_progress_end();
     return calibration != NULL ? conclude(calibration, rig.rig, write, error) : EXIT_FAILED;

@@ -84,7 +84,7 @@ static ExitStatus run_check(int argc, char **argv, GError **error)
         !rig_options_load(&rig, argv[1], error) || !rig_options_emulate(&rig, error)) {
         return EXIT_FAILED;
     }
-    cli_catch_interrupts();
+    interrupts_catch();
     CheckOptions options = {
         .host = {sysfs != NULL ? sysfs : HOST_SYSFS, procfs != NULL ? procfs : HOST_PROCFS},
         .out_dir = out != NULL ? out : ".",

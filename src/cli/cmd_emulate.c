@@ -38,7 +38,7 @@ static void serve(const Emulator *emulator, double seconds)
     (void)fprintf(out, "ready: %d emulated camera%s\n", n_cameras, n_cameras == 1 ? "" : "s");
     (void)fflush(out);
     MonoTime start = mono_now();
-    while (cli_n_interrupts() == 0 && ns_to_s(mono_now().ns - start.ns) < seconds) {
+    while (interrupts_count() == 0 && ns_to_s(mono_now().ns - start.ns) < seconds) {
         mono_sleep_until(mono_after(mono_now(), POLL_MS * NS_PER_MS));
     }
 }
@@ -115,7 +115,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
         return EXIT_FAILED;
     }
     emulator_choose_addresses(rig);
-    cli_catch_interrupts();
+    interrupts_catch();
     g_auto(GStrv) settings = all_settings(given, truth_log);
     g_autoptr(Emulator) emulator = emulator_start(rig, settings, error);
     if (emulator == NULL) {

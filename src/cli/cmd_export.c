@@ -49,7 +49,7 @@ static bool show_progress(int64_t n_done, void *data)
                      progress->format->unit);
         progress->next_line = mono_after(mono_now(), PROGRESS_PERIOD_NS);
     }
-    return cli_n_interrupts() == 0;
+    return interrupts_count() == 0;
 }
 
 static bool is_stdout(const char *path)
@@ -114,7 +114,7 @@ static ExitStatus export_take(const Format *format, ExportRequest request, GErro
     request.progress = show_progress;
     request.progress_data = &progress;
     /* So that Ctrl-C leaves no half-written file. */
-    cli_catch_interrupts();
+    interrupts_catch();
     ExportResult result = {0};
     bool done = format->is_table ? export_csv(&request, &result, error)
                                  : export_pictures(&request, format->picture, &result, error);

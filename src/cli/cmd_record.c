@@ -108,8 +108,8 @@ static void show_progress(const RecordProgress *progress)
 static bool interrupted_since_take_ended(void)
 {
     static int n_before = -1;
-    n_before = n_before < 0 ? cli_n_interrupts() : n_before;
-    return cli_n_interrupts() > n_before;
+    n_before = n_before < 0 ? interrupts_count() : n_before;
+    return interrupts_count() > n_before;
 }
 
 /* What the take says about its debayering, or NULL. */
@@ -213,7 +213,7 @@ static ExitStatus run_record(int argc, char **argv, GError **error)
         return EXIT_FAILED;
     }
     options.receiver = rig.receiver_kind;
-    cli_catch_interrupts();
+    interrupts_catch();
     RecordResult result;
     g_autoptr(GError) failure = NULL;
     record_take(rig.rig, &options, &result, &failure);

@@ -5,11 +5,6 @@
 #include <signal.h>
 #include <stdio.h>
 
-#pragma weak command_discover
-#pragma weak command_set_ip
-#pragma weak command_features
-#pragma weak command_init
-#pragma weak command_check
 static const Command *const commands[] = {
     &command_discover, &command_set_ip,    &command_init,    &command_features, &command_check,
     &command_record,   &command_calibrate, &command_show,    &command_verify,   &command_recover,
@@ -21,9 +16,6 @@ static void print_help(FILE *out)
                 "Records rigs of GigE Vision cameras that expose at one PTP instant.\n\n",
                 out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (commands[i] == NULL) {
-            continue;
-        }
         (void)fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     }
     (void)fputs("\n'rigrec COMMAND --help' gives the options and examples.\n"
@@ -47,7 +39,7 @@ static ExitStatus dispatch(int argc, char **argv, GError **error)
         return EXIT_GOOD;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (commands[i] != NULL && g_str_equal(argv[1], commands[i]->name)) {
+        if (g_str_equal(argv[1], commands[i]->name)) {
             return commands[i]->run(argc - 1, argv + 1, error);
         }
     }

@@ -60,5 +60,5 @@ void rig_options_clear(RigOptions *options)
 
 bool interrupted_once(void)
 {
-    return cli_n_interrupts() > 0;
+    return interrupts_count() > 0;
 }
