@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "base/interface.h"
 #include "base/parallel.h"
-#include "base/placement.h"
 #include "discover/problems.h"
+#include "host/nic.h"
 #include "rig/names.h"
 #include "sync/schedule.h"
 
@@ -79,7 +79,7 @@ static int find_link(Draft *draft, const Sighting *sighting)
                                 ? g_strdup_printf("link%d", draft->n_links + 1)
                                 : g_strdup(lan->name),
                     .packet_size = MIN(lan->mtu, JUMBO_PACKET) / PACKET_STEP * PACKET_STEP,
-                    .speed_mbps = interface_speed_mbps("/sys", lan->name)};
+                    .speed_mbps = nic_read(&(Host){HOST_SYSFS, HOST_PROCFS}, lan->name).speed_mbps};
     return draft->n_links++;
 }
 
