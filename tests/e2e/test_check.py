@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import subprocess
+from pathlib import Path
 
 import disks
 import netns
@@ -100,11 +101,15 @@ def test_a_hardware_clock_that_is_asked_for_must_exist(rigrec, tmp_path):
 
 
 def test_what_a_camera_does_not_tell_is_a_warning_until_the_rig_file_does(rigrec, tmp_path):
-    report = emulated(rigrec, loopback_rig(tmp_path), "hide=ActionQueueSize")
+    # Neither the feature nor the standard register tells the depth.
+    description = Path(__file__).parents[2] / "src/emulator/camera.xml"
+    (tmp_path / "terse.xml").write_text(description.read_text().replace(">0x970<", ">0x97c<"))
+    terse = "xml=terse.xml", "hide=ActionQueueSize"
+    report = emulated(rigrec, loopback_rig(tmp_path), *terse)
     assert "set action_queue" in report.only("lead", "warn", *BOTH)
     assert "set port_mbps" in report.only("camera-port", "warn", *BOTH)
     rig = loopback_rig(tmp_path, rig={"action_queue": 16, "port_mbps": 1000})
-    report = emulated(rigrec, rig, "hide=ActionQueueSize")
+    report = emulated(rigrec, rig, *terse)
     assert report.statuses("lead") == report.statuses("camera-port") == {"pass"}
 
 
@@ -121,7 +126,7 @@ def test_a_camera_that_cannot_be_paced(rigrec, tmp_path):
     rig = loopback_rig(tmp_path, rig=VGA, vlan10={"speed_mbps": 1000})
     report = emulated(rigrec, rig, "wire_gbps=1", "cam02:hide=GevSCPD")
     assert "475 Mbit/s" in report.only("delays", "pass", "cam01")
-    assert "no feature for a packet delay" in report.only("delays", "warn", "cam02")
+    assert "limit it to 59375000 bytes a second" in report.only("delays", "warn", "cam02")
 
 
 def unreachable_rig(folder, **changes):

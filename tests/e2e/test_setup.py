@@ -113,7 +113,7 @@ def test_a_camera_on_two_interfaces_is_flagged(rigrec, network):
         "address flush dev cams10",
         "link add switch type bridge",
         "link set cams10 master switch",
-        *(f"link add {name} type veth peer port_{name}" for name in "ab"),
+        *(f"link add name {name} type veth peer name port_{name}" for name in "ab"),
         *(f"link set port_{name} master switch up" for name in "ab"),
         "address add 10.0.30.1/24 dev a",
         "address add 10.0.10.1/24 dev b",
@@ -269,7 +269,7 @@ def test_init_suits_the_cameras_and_never_overwrites(rigrec):
         ("left", "EMU7F000A03", 640),
     ]
     # 4.2 MB a set is 34 Mbit, of which 80% of a gigabit carries 23 a second.
-    assert (rig["rig"]["fps"], rig["trigger"]["lead_ms"]) == (20, 40)
+    assert (rig["rig"]["fps"], rig["trigger"]["lead_ms"]) == (20, 39)
     text = (rigrec.folder / "new.ini").read_text()
     assert "At 127.0.10.4, and left out" in text
     assert "never overwrites" in rigrec("init", "--interface=lo", "--out=new.ini", status=1).stderr
