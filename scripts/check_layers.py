@@ -17,7 +17,7 @@ LAYERS = [
     "receive convert discover host",
     "capture export emulator",
     "check",
-    "record calibrate setup",
+    "record calibrate report setup",
     "bench",
     "cli",
 ]

@@ -2,12 +2,10 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "store/summary.h"
+#include "report/verdict.h"
 
 /* For people, on stdout: the verdict, then each cause and what to do about it. */
 void summary_print(const TakeSummary *summary);
-/* The first line of that, with no newline. The caller frees it. */
-char *summary_verdict(const TakeSummary *summary);
 /* The caller may add members, and passes it to cli_print_json. */
 JsonObject *summary_to_json(const TakeSummary *summary);
 JsonArray *summary_lines_to_json(const GPtrArray *lines);

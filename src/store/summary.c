@@ -2,7 +2,6 @@
 
 #include "base/parallel.h"
 #include "store/frame_reader.h"
-#include "store/take.h"
 #include "store/take_lock.h"
 
 /* Frames count as off by the same amount if they lie within this of their middle. */
@@ -25,7 +24,8 @@ typedef struct {
     TakeSummary *summary;
     CameraTally *cameras;
     int64_t *offsets_ns;
-    GArray *skews; /* of int64_t */
+    GArray *skews;                 /* of int64_t */
+    const SummaryOptions *options; /* or NULL */
 } Tally;
 
 /* Sets whose frames are checked together. */
@@ -70,6 +70,9 @@ static void count_set(Tally *tally, const FrameSet *set)
     int64_t skew_ns = 0;
     if (frame_set_skew(set, tally->offsets_ns, &skew_ns)) {
         g_array_append_val(tally->skews, skew_ns);
+    }
+    if (tally->options != NULL && tally->options->visit != NULL) {
+        tally->options->visit(set, tally->options->visit_data);
     }
 }
 
@@ -199,6 +202,13 @@ bool take_summarise(const char *dir, const SummaryOptions *options, TakeSummary 
     if (take == NULL) {
         return false;
     }
+    take_summarise_opened(take, dir, options, summary);
+    return true;
+}
+
+void take_summarise_opened(Take *take, const char *dir, const SummaryOptions *options,
+                           TakeSummary *summary)
+{
     *summary = new_summary(take);
     summary->in_use = !summary->finished && take_is_locked(dir);
     g_autofree CameraTally *cameras = g_new0(CameraTally, summary->n_cameras);
@@ -207,7 +217,7 @@ bool take_summarise(const char *dir, const SummaryOptions *options, TakeSummary 
         offsets_ns[camera] = take_manifest(take)->cameras[camera].timestamp_offset_ns;
     }
     g_autoptr(GArray) skews = g_array_new(FALSE, FALSE, sizeof(int64_t));
-    Tally tally = {summary, cameras, offsets_ns, skews};
+    Tally tally = {summary, cameras, offsets_ns, skews, options};
 
     if (options != NULL && options->deep && summary->store != STORE_NONE) {
         count_deeply(&tally, take, dir, options);
@@ -223,7 +233,6 @@ bool take_summarise(const char *dir, const SummaryOptions *options, TakeSummary 
     summary->skew_median_ns = percentile(skews, 50);
     summary->skew_p99_ns = percentile(skews, 99);
     summary->skew_max_ns = percentile(skews, 100);
-    return true;
 }
 
 void take_summary_clear(TakeSummary *summary)

@@ -1,8 +1,7 @@
 /* The verdict on a take, from what is on disk. */
 #pragma once
 
-#include "frame/status.h"
-#include "store/manifest.h"
+#include "store/take.h"
 
 /* The frames of one camera that share a status other than ok, and a cause. */
 typedef struct {
@@ -47,11 +46,17 @@ typedef struct {
     bool deep; /* check every frame's pixels, on all CPUs */
     /* Called now and then during a deep check, on the caller's thread. May be NULL. */
     void (*progress)(int64_t n_sets_done, int64_t n_sets);
+    /* Sees each set in order, as it is counted. May be NULL. */
+    void (*visit)(const FrameSet *set, void *data);
+    void *visit_data;
 } SummaryOptions;
 
 /* `options` may be NULL. Use `g_auto(TakeSummary) summary = {0}`. */
 bool take_summarise(const char *dir, const SummaryOptions *options, TakeSummary *summary,
                     GError **error);
+/* The same for a take that is already open. */
+void take_summarise_opened(Take *take, const char *dir, const SummaryOptions *options,
+                           TakeSummary *summary);
 void take_summary_clear(TakeSummary *summary);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TakeSummary, take_summary_clear)
 
