@@ -1,54 +1,24 @@
 #include "base/error.h"
-#include "cli/summary.h"
+#include "cli/cli.h"
+#include "cli/progress_bar.h"
 #include "export/export.h"
+#include "store/take_lock.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PROGRESS_PERIOD_NS (200 * NS_PER_MS)
-#define FORMATS "csv, pgm or png"
+enum { MAX_THREADS = 1024, MAX_QUALITY = 100 };
 
-typedef struct {
-    const char *name;
-    const char *unit;
-    bool is_table;
-    PictureFormat picture;
-} Format;
-
-typedef struct {
-    const Format *format;
-    int64_t n_total;
-    MonoTime next_line;
-} Progress;
-
-static const Format formats[] = {
-    {.name = "csv", .unit = "row", .is_table = true},
-    {.name = "pgm", .unit = "picture", .picture = PICTURE_PGM},
-    {.name = "png", .unit = "picture", .picture = PICTURE_PNG},
-};
-
-static const Format *find_format(const char *name, GError **error)
+static const char *plural(int64_t count)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        if (g_ascii_strcasecmp(name, formats[i].name) == 0) {
-            return &formats[i];
-        }
-    }
-    error_set(error, RIGREC_ERROR_USAGE,
-              "this version of rigrec does not have the format '%s'; use " FORMATS, name);
-    return NULL;
+    return count == 1 ? "" : "s";
 }
 
-static bool show_progress(int64_t n_done, void *data)
+static bool show_progress(int64_t n_done, int64_t n_kept, int64_t n_total, void *bar)
 {
-    Progress *progress = data;
-    if (mono_now().ns >= progress->next_line.ns) {
-        cli_progress("wrote %" PRId64 " of %" PRId64 " %ss", n_done, progress->n_total,
-                     progress->format->unit);
-        progress->next_line = mono_after(mono_now(), PROGRESS_PERIOD_NS);
-    }
+    progress_bar_show(bar, n_done, n_kept, n_total);
     return interrupts_count() == 0;
 }
 
@@ -60,103 +30,161 @@ static bool is_stdout(const char *path)
            named.st_dev == out.st_dev && named.st_ino == out.st_ino;
 }
 
-static void print_json(const Format *format, const char *out_path, ExportResult result,
-                       const TakeSummary *summary)
+static void print_json(const ExportRequest *request, const ExportResult *result)
 {
-    g_autofree char *out = g_utf8_make_valid(out_path, -1);
+    g_autofree char *out = g_utf8_make_valid(request->out_path, -1);
     JsonObject *object = json_object_new();
-    json_object_set_string_member(object, "format", format->name);
+    json_object_set_string_member(object, "format", request->format->name);
     json_object_set_string_member(object, "out", out);
-    json_object_set_int_member(object, "written", result.n_written);
-    json_object_set_int_member(object, "damaged_frames", result.n_damaged);
-    json_object_set_int_member(object, "sets", summary->n_sets);
-    json_object_set_int_member(object, "complete_sets", summary->n_complete_sets);
+    json_object_set_int_member(object, "written", result->n_written);
+    json_object_set_int_member(object, "kept", result->n_kept);
+    json_object_set_int_member(object, "damaged_frames", result->n_damaged);
+    json_object_set_int_member(object, "sets", result->tally.n_sets);
+    json_object_set_int_member(object, "complete_sets", result->tally.n_complete_sets);
+    json_object_set_int_member(object, "left_out_sets", result->tally.n_dropped_sets);
     cli_print_json(object);
 }
 
-static ExitStatus report(const Format *format, const ExportRequest *request, ExportResult result,
-                         const TakeSummary *summary)
+static void print_text(const ExportRequest *request, const ExportResult *result)
 {
-    if (cli_wants_json()) {
-        print_json(format, request->out_path, result, summary);
-    } else if (!is_stdout(request->out_path)) {
-        printf("Wrote %" PRId64 " %s%s to %s\n", result.n_written, format->unit,
-               result.n_written == 1 ? "" : "s", request->out_path);
+    printf("Wrote %" PRId64 " %s%s to %s", result->n_written, request->format->unit,
+           plural(result->n_written), request->out_path);
+    if (result->n_kept > 0) {
+        printf(", and kept %" PRId64 " from an earlier run", result->n_kept);
     }
-    if (result.n_damaged > 0) {
+    putchar('\n');
+}
+
+/* Of the sets and cameras that were exported: judging the rest would take a scan. */
+static ExitStatus judge(const ExportRequest *request, const ExportResult *result)
+{
+    const SelectionTally *tally = &result->tally;
+    if (tally->n_dropped_sets > 0) {
+        g_message("left out %" PRId64 " incomplete set%s", tally->n_dropped_sets,
+                  plural(tally->n_dropped_sets));
+    }
+    if (result->n_damaged > 0) {
         g_warning("the take is damaged; 'rigrec verify --deep' names each bad frame, and 'rigrec "
                   "recover' mends the rest");
         return EXIT_INCOMPLETE;
     }
-    if (!take_summary_is_good(summary)) {
-        g_autofree char *verdict = summary_verdict(summary);
-        g_warning("%s; %s", verdict,
-                  take_summary_needs_recovery(summary)
-                      ? "run 'rigrec recover' on the take, and export it again"
-                      : "'rigrec verify' says more");
+    const char *verdict = "INCOMPLETE";
+    const char *mend = "'rigrec verify' says more";
+    if (!result->take_is_finished || result->take_is_damaged) {
+        verdict = result->take_is_finished ? "DAMAGED" : "UNFINISHED";
+        if (!take_is_locked(request->take_dir)) {
+            mend = "run 'rigrec recover' on the take, and export it again";
+        }
+    } else if (tally->n_sets == 0 && request->selection.shard == NULL) {
+        verdict = "EMPTY";
+    } else if (tally->n_complete_sets == tally->n_sets) {
+        return EXIT_GOOD;
     }
-    return summary_exit_status(summary);
+    g_warning("%s: %" PRId64 " of %" PRId64 " set%s complete, %d camera%s; %s", verdict,
+              tally->n_complete_sets, tally->n_sets, plural(tally->n_sets), result->n_cameras,
+              plural(result->n_cameras), mend);
+    return EXIT_INCOMPLETE;
 }
 
-static ExitStatus export_take(const Format *format, ExportRequest request, GError **error)
+static ExitStatus export_take(ExportRequest request, GError **error)
 {
-    g_auto(TakeSummary) summary = {0};
-    if (!take_summarise(request.take_dir, NULL, &summary, error)) {
-        return EXIT_FAILED;
-    }
-    Progress progress = {
-        .format = format,
-        .n_total = format->is_table
-                       ? summary.n_sets * summary.n_cameras
-                       : summary.n_frames[STATUS_OK] + summary.n_frames[STATUS_MISTIMED],
-        .next_line = mono_after(mono_now(), PROGRESS_PERIOD_NS),
-    };
+    ProgressBar bar = progress_bar_start(request.format->unit);
     request.progress = show_progress;
-    request.progress_data = &progress;
+    request.progress_data = &bar;
     /* So that Ctrl-C leaves no half-written file. */
     interrupts_catch();
     ExportResult result = {0};
-    bool done = format->is_table ? export_csv(&request, &result, error)
-                                 : export_pictures(&request, format->picture, &result, error);
+    bool done = export_run(&request, &result, error);
     cli_progress_end();
-    return done ? report(format, &request, result, &summary) : EXIT_FAILED;
+    if (!done) {
+        return EXIT_FAILED;
+    }
+    if (cli_wants_json()) {
+        print_json(&request, &result);
+    } else if (!is_stdout(request.out_path)) {
+        print_text(&request, &result);
+    }
+    return judge(&request, &result);
 }
+
+/* Leaves 0 for an option that was not given. */
+static bool read_number(const char *option, const char *text, int max, int *number, GError **error)
+{
+    gint64 value = 0;
+    if (text != NULL && !g_ascii_string_to_signed(text, 10, 1, max, &value, NULL)) {
+        return fail_usage(error, "--%s '%s' is not a whole number from 1 to %d", option, text, max);
+    }
+    *number = (int)value;
+    return true;
+}
+
+/* GLib's FILENAME passes the bytes on as they are, whatever the locale. */
+#define TEXT_OPTION(name, variable, help, placeholder)                            \
+    {                                                                             \
+        name, 0, 0, G_OPTION_ARG_FILENAME, (void *)&(variable), help, placeholder \
+    }
 
 static ExitStatus run(int argc, char **argv, GError **error)
 {
-    g_autofree char *format_name = NULL;
+    g_autofree char *formats = export_format_list();
+    g_autofree char *format = NULL;
     g_autofree char *out_path = NULL;
+    g_autofree char *sets = NULL;
+    g_autofree char *seconds = NULL;
+    g_autofree char *every = NULL;
+    g_autofree char *cameras = NULL;
+    gboolean complete_only = FALSE;
+    g_autofree char *shard = NULL;
+    g_autofree char *quality = NULL;
+    g_autofree char *threads = NULL;
     g_autofree char *backend = NULL;
     const GOptionEntry entries[] = {
-        {"format", 0, 0, G_OPTION_ARG_STRING, (void *)&format_name,
-         "csv (status and times), pgm (the untouched mosaic) or png (debayered)", "FORMAT"},
-        {"out", 0, 0, G_OPTION_ARG_FILENAME, (void *)&out_path,
-         "The file for csv; the folder for pictures", "PATH"},
-        {"backend", 0, 0, G_OPTION_ARG_STRING, (void *)&backend,
-         "Where png is debayered: auto (the default), cuda or cpu", "NAME"},
+        TEXT_OPTION("format", format, formats, "FORMAT"),
+        TEXT_OPTION("out", out_path, "The folder, or the file of a format that is one", "PATH"),
+        TEXT_OPTION("sets", sets, "Only these sets: 100-199, 100- or 42", "RANGE"),
+        TEXT_OPTION("seconds", seconds, "Only this time, counted from set 0: 1.5-4 or 60-",
+                    "RANGE"),
+        TEXT_OPTION("every", every, "Only every Nth set of the range", "N"),
+        TEXT_OPTION("cameras", cameras, "Only these cameras: left,right", "NAMES"),
+        {"complete-only", 0, 0, G_OPTION_ARG_NONE, &complete_only,
+         "Only the sets in which each of those cameras is ok", NULL},
+        TEXT_OPTION("shard", shard, "Do one of N shares; I runs from 0 or from 1", "I/N"),
+        TEXT_OPTION("quality", quality, "Of a lossy format, from 1 to 100", "Q"),
+        TEXT_OPTION("threads", threads, "The default is one for each CPU", "N"),
+        TEXT_OPTION("backend", backend, "Where to debayer: auto (the default), cuda or cpu",
+                    "NAME"),
         {NULL},
     };
     if (!cli_parse(&command_export, entries, argc, argv, error)) {
         return EXIT_FAILED;
     }
-    if (format_name == NULL || out_path == NULL || *out_path == '\0') {
-        error_set(error, RIGREC_ERROR_USAGE, "export needs --format (" FORMATS ") and --out PATH");
+    if (format == NULL || out_path == NULL || *out_path == '\0') {
+        error_set(error, RIGREC_ERROR_USAGE, "export needs --format (%s) and --out PATH", formats);
         return EXIT_FAILED;
     }
-    ExportRequest request = {.take_dir = argv[1], .out_path = out_path};
-    const Format *format = find_format(format_name, error);
-    if (format == NULL || !backend_from_name(backend, &request.backend, error)) {
+    ExportRequest request = {
+        .take_dir = argv[1],
+        .out_path = out_path,
+        .format = export_format_find(format, error),
+    };
+    int stride = 0;
+    if (request.format == NULL || !backend_from_name(backend, &request.backend, error) ||
+        !read_number("every", every, G_MAXINT, &stride, error) ||
+        !read_number("quality", quality, MAX_QUALITY, &request.quality, error) ||
+        !read_number("threads", threads, MAX_THREADS, &request.n_threads, error)) {
         return EXIT_FAILED;
     }
-    return export_take(format, request, error);
+    request.selection = (SelectionOptions){sets, seconds, stride, cameras, complete_only, shard};
+    return export_take(request, error);
 }
 
 const Command command_export = {
     .name = "export",
-    .operands = "TAKE --format csv|pgm|png --out PATH",
+    .operands = "TAKE --format FORMAT --out PATH",
     .n_operands = 1,
-    .summary = "Write a take's frames as pictures, or its timing as a table",
+    .summary = "Write a take's frames or timing in another tool's format",
     .examples = "  rigrec export takes/001 --format png --out pictures\n"
+                "  rigrec export takes/001 --format png --out pictures --seconds 10-20 --every 5\n"
                 "  rigrec export takes/001 --format csv --out frames.csv\n",
     .run = run,
 };

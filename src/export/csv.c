@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "store/layout.h"
-#include "store/take.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -36,41 +35,43 @@ static void write_row(FILE *file, const FrameSet *set, const char *camera, const
     (void)fputc('\n', file);
 }
 
-static bool write_rows(FILE *file, Take *take, const ExportRequest *request, ExportResult *result,
-                       GError **error)
+static bool write_rows(FILE *file, const Export *export, ExportResult *result, GError **error)
 {
-    const Manifest *manifest = take_manifest(take);
+    const Manifest *manifest = export->manifest;
     g_auto(GStrv) names = g_new0(char *, manifest->n_cameras + 1);
     for (int camera = 0; camera < manifest->n_cameras; camera++) {
         names[camera] = quote(manifest->cameras[camera].name);
     }
     (void)fputs("set,camera,status,cause,scheduled_ns,timestamp_ns\n", file);
-    for (int64_t number = 0; number < take_n_sets(take) && !ferror(file); number++) {
-        const FrameSet *set = take_read_set(take, number);
-        for (int camera = 0; camera < set->n_cameras; camera++) {
+    const Selection *selection = export->selection;
+    int64_t n_rows = export->tally.n_sets * selection->n_cameras;
+    int64_t cursor = 0;
+    for (const FrameSet *set;
+         !ferror(file) && (set = selection_next(selection, export->take, &cursor)) != NULL;) {
+        for (int i = 0; i < selection->n_cameras; i++) {
+            int camera = selection->cameras[i];
             write_row(file, set, names[camera], &set->entries[camera]);
         }
-        result->n_written += set->n_cameras;
-        if (!request->progress(result->n_written, request->progress_data)) {
-            return fail(error, "interrupted before %s was written", request->out_path);
+        result->n_written += selection->n_cameras;
+        if (!export_progress(export, result->n_written, 0, n_rows, error)) {
+            return false;
         }
     }
-    return !ferror(file) || fail_errno(error, "cannot write %s", request->out_path);
+    return !ferror(file) || fail_errno(error, "cannot write %s", export->request->out_path);
 }
 
 /* Takes the descriptor, which may be -1 with errno set. */
-static bool write_and_close(Fd fd, Take *take, const ExportRequest *request, ExportResult *result,
-                            GError **error)
+static bool write_and_close(Fd fd, const Export *export, ExportResult *result, GError **error)
 {
     FILE *file = fd >= 0 ? fdopen(fd, "w") : NULL;
     if (file == NULL) {
-        error_set_errno(error, "cannot create %s", request->out_path);
+        error_set_errno(error, "cannot create %s", export->request->out_path);
         fd_close(&fd);
         return false;
     }
-    bool written = write_rows(file, take, request, result, error);
+    bool written = write_rows(file, export, result, error);
     if (fclose(file) != 0 && written) {
-        return fail_errno(error, "cannot write %s", request->out_path);
+        return fail_errno(error, "cannot write %s", export->request->out_path);
     }
     return written;
 }
@@ -97,18 +98,16 @@ static bool check_target(const char *path, GError **error)
     return true;
 }
 
-bool export_csv(const ExportRequest *request, ExportResult *result, GError **error)
+bool export_csv(const Export *export, ExportResult *result, GError **error)
 {
-    const char *path = request->out_path;
-    g_autoptr(Take) take = take_open(request->take_dir, error);
-    if (take == NULL || !check_target(path, error)) {
+    const char *path = export->request->out_path;
+    if (!check_target(path, error)) {
         return false;
     }
     /* A link, a pipe or a device is written through; a rename would replace it. */
     struct stat existing = {0};
     if (lstat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
-        return write_and_close(open(path, O_WRONLY | O_TRUNC | O_CLOEXEC), take, request, result,
-                               error);
+        return write_and_close(open(path, O_WRONLY | O_TRUNC | O_CLOEXEC), export, result, error);
     }
     g_autofree char *folder = g_path_get_dirname(path);
     if (g_mkdir_with_parents(folder, 0777) != 0) {
@@ -116,7 +115,7 @@ bool export_csv(const ExportRequest *request, ExportResult *result, GError **err
     }
     g_autofree char *draft = g_build_filename(folder, ".rigrec-XXXXXX", NULL);
     Fd fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
-    bool written = write_and_close(fd, take, request, result, error) &&
+    bool written = write_and_close(fd, export, result, error) &&
                    (rename(draft, path) == 0 || fail_errno(error, "cannot create %s", path));
     if (!written && fd >= 0) {
         (void)unlink(draft);

@@ -1,19 +1,15 @@
 #include "export/export.h"
 
 #include "base/error.h"
-#include "store/take.h"
+#include "export/picture_writer.h"
 
 #define PROGRESS_PERIOD_NS (100 * NS_PER_MS)
 
-/* Each thread holds a frame and its RGB. The queue holds only locations. */
-enum { MAX_THREADS = 64, MAX_QUEUED = 4 * MAX_THREADS };
+/* The queue holds only locations. */
+enum { MAX_QUEUED = 256 };
 
 static bool check_format(const Manifest *manifest, PictureFormat format, GError **error)
 {
-    if (manifest->store == STORE_NONE) {
-        return fail_usage(error, "the take was recorded with --store none and holds no pixels; "
-                                 "use --format csv");
-    }
     for (int camera = 0; format == PICTURE_PGM && camera < manifest->n_cameras; camera++) {
         if (manifest->cameras[camera].shape.format == PIXEL_RGB8) {
             return fail_usage(error,
@@ -36,17 +32,16 @@ static bool debayers(const Manifest *manifest, PictureFormat format)
 }
 
 /* Until no more than `n_left` pictures are unwritten. */
-static bool wait_for(PictureWriter *writer, int64_t n_left, const ExportRequest *request,
-                     GError **error)
+static bool wait_for(PictureWriter *writer, int64_t n_left, const Export *export, GError **error)
 {
     for (bool reached = false; !reached;) {
         reached = picture_writer_wait(writer, n_left, PROGRESS_PERIOD_NS) <= n_left;
         if (!picture_writer_check(writer, error)) {
             return false;
         }
-        if (!request->progress(picture_writer_n_written(writer), request->progress_data)) {
-            return fail(error, "interrupted; %s holds only some of the pictures",
-                        request->out_path);
+        if (!export_progress(export, picture_writer_n_written(writer), 0,
+                             export->tally.n_whole_frames, error)) {
+            return false;
         }
     }
     return true;
@@ -66,43 +61,45 @@ static bool warn_of_older_picture(const PictureWriter *writer, int camera, int64
     return exists;
 }
 
-static bool write_sets(Take *take, PictureWriter *writer, const ExportRequest *request,
-                       GError **error)
+static bool write_sets(PictureWriter *writer, const Export *export, GError **error)
 {
     bool warned = false;
-    for (int64_t number = 0; number < take_n_sets(take); number++) {
-        const FrameSet *set = take_read_set(take, number);
-        for (int camera = 0; camera < set->n_cameras; camera++) {
+    int64_t cursor = 0;
+    for (const FrameSet *set;
+         (set = selection_next(export->selection, export->take, &cursor)) != NULL;) {
+        for (int i = 0; i < export->selection->n_cameras; i++) {
+            int camera = export->selection->cameras[i];
             if (status_is_whole(set->entries[camera].status)) {
-                picture_writer_add_stored(writer, camera, number, set->entries[camera].location);
+                picture_writer_add_stored(writer, camera, set->number,
+                                          set->entries[camera].location);
             } else {
-                warned = warned || warn_of_older_picture(writer, camera, number);
+                warned = warned || warn_of_older_picture(writer, camera, set->number);
             }
         }
-        if (!wait_for(writer, MAX_QUEUED, request, error)) {
+        if (!wait_for(writer, MAX_QUEUED, export, error)) {
             return false;
         }
     }
     if (!warned) {
-        (void)warn_of_older_picture(writer, 0, take_n_sets(take));
+        (void)warn_of_older_picture(writer, 0, take_n_sets(export->take));
     }
-    return wait_for(writer, 0, request, error);
+    return wait_for(writer, 0, export, error);
 }
 
-bool export_pictures(const ExportRequest *request, PictureFormat format, ExportResult *result,
-                     GError **error)
+static bool export_pictures(const Export *export, PictureFormat format, ExportResult *result,
+                            GError **error)
 {
-    g_autoptr(Take) take = take_open(request->take_dir, error);
-    if (take == NULL || !check_format(take_manifest(take), format, error)) {
+    const ExportRequest *request = export->request;
+    if (!check_format(export->manifest, format, error)) {
         return false;
     }
     PictureOptions options = {
         .take_dir = request->take_dir,
-        .manifest = take_manifest(take),
+        .manifest = export->manifest,
         .out_dir = request->out_path,
         .format = format,
         .backend = request->backend,
-        .n_threads = MIN((int)g_get_num_processors(), MAX_THREADS),
+        .n_threads = export->n_threads,
         .skip_damaged = true,
     };
     if (options.backend == BACKEND_AUTO && !debayers(options.manifest, format)) {
@@ -111,9 +108,20 @@ bool export_pictures(const ExportRequest *request, PictureFormat format, ExportR
         return false;
     }
     g_autoptr(PictureWriter) writer = picture_writer_new(&options, error);
-    if (writer == NULL || !write_sets(take, writer, request, error)) {
+    if (writer == NULL || !write_sets(writer, export, error)) {
         return false;
     }
-    *result = (ExportResult){picture_writer_n_written(writer), picture_writer_n_skipped(writer)};
+    result->n_written = picture_writer_n_written(writer);
+    result->n_damaged = picture_writer_n_skipped(writer);
     return true;
+}
+
+bool export_pgm(const Export *export, ExportResult *result, GError **error)
+{
+    return export_pictures(export, PICTURE_PGM, result, error);
+}
+
+bool export_png(const Export *export, ExportResult *result, GError **error)
+{
+    return export_pictures(export, PICTURE_PNG, result, error);
 }

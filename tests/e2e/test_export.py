@@ -109,7 +109,7 @@ def test_the_take_is_never_written_over(rigrec, tmp_path):
     [
         ("rgb", "pgm", "use --format png"),
         ("none", "png", "use --format csv"),
-        ("raw", "dng", "does not have the format 'dng'; use csv, pgm or png"),
+        ("raw", "gif", "there is no format 'gif'; use png, "),
     ],
 )
 def test_what_cannot_be_exported_is_refused_with_the_mend(rigrec, tmp_path, store, format, mend):

@@ -1,0 +1,90 @@
+#include "export/export.h"
+
+#include "base/error.h"
+
+#include <sched.h>
+
+/* A thread holds a few frames, and the disk is the limit long before this. */
+enum { MAX_DEFAULT_THREADS = 64 };
+
+static const ExportFormat formats[] = {
+    {"png", "picture", SHARD_SETS, .needs_pixels = true, .write = export_png},
+    {"pgm", "picture", SHARD_SETS, .needs_pixels = true, .write = export_pgm},
+    {"csv", "row", SHARD_NOTHING, .write = export_csv},
+};
+
+char *export_format_list(void)
+{
+    GString *list = g_string_new(formats[0].name);
+    for (size_t i = 1; i < G_N_ELEMENTS(formats); i++) {
+        g_string_append_printf(list, "%s%s", i + 1 < G_N_ELEMENTS(formats) ? ", " : " or ",
+                               formats[i].name);
+    }
+    return g_string_free(list, FALSE);
+}
+
+const ExportFormat *export_format_find(const char *name, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (g_ascii_strcasecmp(name, formats[i].name) == 0) {
+            return &formats[i];
+        }
+    }
+    g_autofree char *list = export_format_list();
+    error_set(error, RIGREC_ERROR_USAGE, "there is no format '%s'; use %s", name, list);
+    return NULL;
+}
+
+bool export_progress(const Export *export, int64_t n_done, int64_t n_kept, int64_t n_total,
+                     GError **error)
+{
+    const ExportRequest *request = export->request;
+    return request->progress(n_done, n_kept, n_total, request->progress_data) ||
+           fail(error, "interrupted before %s was finished; run the same command to finish it",
+                request->out_path);
+}
+
+/* GLib's count ignores the affinity, by which Slurm and taskset share a machine. */
+static int count_threads(void)
+{
+    cpu_set_t cpus;
+    int n_cpus = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus)
+                                                               : (int)g_get_num_processors();
+    return MIN(n_cpus, MAX_DEFAULT_THREADS);
+}
+
+bool export_run(const ExportRequest *request, ExportResult *result, GError **error)
+{
+    const ExportFormat *format = request->format;
+    if (request->quality != 0 && !format->is_lossy) {
+        return fail_usage(error, "%s loses nothing, so it has no --quality", format->name);
+    }
+    g_autoptr(Take) take = take_open(request->take_dir, error);
+    if (take == NULL) {
+        return false;
+    }
+    if (format->needs_pixels && take_manifest(take)->store == STORE_NONE) {
+        return fail_usage(error, "the take was recorded with --store none and holds no pixels; "
+                                 "use --format csv");
+    }
+    g_autoptr(Selection) selection =
+        selection_new(take, &request->selection, format->shard_unit, error);
+    if (selection == NULL) {
+        return false;
+    }
+    Export export = {
+        .request = request,
+        .take = take,
+        .manifest = take_manifest(take),
+        .selection = selection,
+        .tally = selection_tally(selection, take),
+        .n_threads = request->n_threads > 0 ? request->n_threads : count_threads(),
+    };
+    *result = (ExportResult){
+        .tally = export.tally,
+        .n_cameras = (int)selection->chosen->len,
+        .take_is_finished = take_is_finished(take),
+        .take_is_damaged = take_problems(take)->len > 0,
+    };
+    return selection->n_cameras == 0 || format->write(&export, result, error);
+}

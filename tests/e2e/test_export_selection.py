@@ -1,0 +1,62 @@
+"""An export holds just the sets and cameras that were asked for, under their own numbers."""
+
+import csv
+import io
+
+import pytest
+
+from takes import Camera, stage
+
+TRIO = [Camera(name, width=8, height=4) for name in "abc"]
+# Sets are 50 ms apart.
+FATES = {(1, 3): ("missing", "no_frame", 0), (2, 5): ("mistimed", "late", 300_000)}
+
+
+@pytest.fixture(scope="module")
+def take(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("selection") / "take"
+    return stage(folder, TRIO, sets=12, fate=lambda *frame: FATES.get(frame))
+
+
+@pytest.mark.parametrize(
+    ("options", "sets", "cameras", "status"),
+    [
+        ("--sets 6-8", [6, 7, 8], "abc", 0),
+        ("--sets 3", [3], "abc", 3),
+        ("--sets 9-999", [9, 10, 11], "abc", 0),
+        ("--sets 1- --every 4", [1, 5, 9], "abc", 3),
+        ("--seconds 0.3-0.45", [6, 7, 8], "abc", 0),
+        ("--seconds 0.47-", [10, 11], "abc", 0),
+        ("--sets 2-4 --cameras c,a", [2, 3, 4], "ac", 0),
+        ("--sets 2-6 --complete-only", [2, 4, 6], "abc", 0),
+        ("--sets 2-6 --complete-only --cameras a,b", [2, 4, 5, 6], "ab", 0),
+        ("--sets 3 --complete-only", [], "", 3),
+    ],
+)
+def test_the_selection_and_its_verdict(rigrec, take, options, sets, cameras, status):
+    to_stdout = ["--format", "csv", "--out", "/dev/stdout"]
+    text = rigrec("export", take, *to_stdout, *options.split(), status=status).stdout
+    found = [(int(row["set"]), row["camera"]) for row in csv.DictReader(io.StringIO(text))]
+    assert found == [(number, camera) for number in sets for camera in cameras]
+
+
+def test_a_bad_selection_is_refused_with_the_mend(rigrec, take, tmp_path):
+    for options, mend in {
+        "--sets 5-2": "write 100-199",
+        "--sets=": "write 100-199",
+        "--sets 12-": "the take has 12 sets",
+        "--seconds 3": "write 1.5-4",
+        "--seconds nan-1": "write 1.5-4",
+        "--seconds 1-2": "the last begins at 0.550 s",
+        "--seconds 0-1 --sets 1": "not both",
+        "--every 0": "from 1 to",
+        "--cameras a,d": "no camera 'd'; --cameras takes some of a,b,c",
+        "--cameras=": "no camera ''",
+        "--shard 3/2": "from 0 to N-1",
+        "--shard 0/0": "from 0 to N-1",
+        "--shard 1/2 --format csv": "one file",
+        "--quality 90": "loses nothing",
+    }.items():
+        command = ["export", take, "--format", "pgm", "--out", "out", *options.split()]
+        assert mend in rigrec(*command, status=2).stderr
+    assert not (tmp_path / "out").exists()
