@@ -43,6 +43,8 @@ bool probe_camera(const RigLink *link, Ipv4 address, GError **error)
             return true;
         }
     }
-    return fail(error, "no answer from %s on %s; check its power, its cable and its address",
-                ipv4_format(address).text, link->interface);
+    return fail(error,
+                "no answer from %s on %s; check its power and its cable, and see 'rigrec discover "
+                "--interface %s'",
+                ipv4_format(address).text, link->interface, link->interface);
 }

@@ -2,15 +2,36 @@
 #include "check/checks.h"
 
 #include "base/parallel.h"
+#include "camera/channel.h"
 #include "camera/probe.h"
 #include "capture/feasibility.h"
+#include "discover/locate.h"
+#include "gige/registers.h"
 #include "sync/schedule.h"
+
+/* A camera that does not tell is left to the next step, which names the cause. */
+static bool is_the_named_one(const Rig *rig, const StreamConfig *stream, GError **error)
+{
+    if (stream->config->serial == NULL) {
+        return true;
+    }
+    Channel channel;
+    char field[16];
+    bool tells = channel_open(&channel, stream->link->interface, stream->link->host_address,
+                              stream->config->address, NULL) &&
+                 channel_read_memory(&channel, REG_SERIAL_NUMBER, sizeof field, field, NULL);
+    channel_close(&channel);
+    char serial[DEVICE_TEXT_BYTES];
+    device_text_decode(field, tells ? sizeof field : 0, serial);
+    return !tells || camera_check_serial(rig, stream->config, serial, error);
+}
 
 static bool reach(Session *session, int camera, GError **error)
 {
     const StreamConfig *stream = &session->streams[camera];
     return session_check_route(session, camera, error) &&
-           probe_camera(stream->link, stream->config->address, error);
+           probe_camera(stream->link, stream->config->address, error) &&
+           is_the_named_one(session->rig, stream, error);
 }
 
 typedef enum { STEP_REACH, STEP_CONTROL, STEP_SETTINGS, STEP_TEST_PACKET, N_STEPS } Step;
@@ -29,13 +50,9 @@ static const struct {
 };
 
 typedef struct {
-    Step n_passed;
-    GError *error; /* of the next step; NULL if that could not be tried */
-} Progress;
-
-typedef struct {
     const Checkup *checkup;
-    Progress *progress; /* one for each camera */
+    Step *n_passed;  /* for each camera */
+    GError **faults; /* of its next step; NULL if that could not be tried */
 } Walk;
 
 static bool walk_steps(int camera, void *data, GError **error G_GNUC_UNUSED)
@@ -47,10 +64,10 @@ static bool walk_steps(int camera, void *data, GError **error G_GNUC_UNUSED)
                : session->profiles == NULL      ? STEP_CONTROL
                : !walk->checkup->mtu_fits[link] ? STEP_TEST_PACKET
                                                 : N_STEPS;
-    Progress *progress = &walk->progress[camera];
-    while (progress->n_passed < end &&
-           steps[progress->n_passed].run(session, camera, &progress->error)) {
-        progress->n_passed++;
+    Step *step = &walk->n_passed[camera];
+    GError **fault = &walk->faults[camera];
+    while (*step < end && *fault == NULL && steps[*step].run(session, camera, fault)) {
+        ++*step;
     }
     return true;
 }
@@ -68,21 +85,42 @@ static void report_step(const Walk *walk, Step step, int camera, int n_unreached
 {
     Report *report = walk->checkup->report;
     const RigCamera *config = &walk->checkup->session->rig->cameras[camera];
-    const Progress *progress = &walk->progress[camera];
+    const GError *fault = walk->faults[camera];
     const char *check = steps[step].check;
-    if (step < progress->n_passed) {
+    if (step < walk->n_passed[camera]) {
         report_add(report, check, CHECK_PASS, config->name, "%s", steps[step].passed);
-    } else if (step > progress->n_passed || progress->error == NULL) {
+    } else if (step > walk->n_passed[camera] || fault == NULL) {
         report_add(report, check, CHECK_SKIP, config->name, "%s", steps[step].prevented);
     } else {
-        g_autofree char *message = step == STEP_REACH && n_unreached > 1
-                                       ? without_address(progress->error->message, config->address)
-                                       : g_strdup(progress->error->message);
+        g_autofree char *message = step == STEP_REACH && n_unreached > 1 && config->serial == NULL
+                                       ? without_address(fault->message, config->address)
+                                       : g_strdup(fault->message);
         report_add(report, check, CHECK_FAIL, config->name, "%s", message);
     }
 }
 
-void check_cameras(Checkup *checkup)
+/* Returns how many were not reached. */
+static int look_for_unreached(const Walk *walk)
+{
+    const Rig *rig = walk->checkup->session->rig;
+    g_autofree GError **silences = g_new0(GError *, rig->n_cameras);
+    int n_unreached = 0;
+    for (int camera = 0; camera < rig->n_cameras; camera++) {
+        if (walk->n_passed[camera] == STEP_REACH && walk->faults[camera] != NULL) {
+            silences[camera] = g_steal_pointer(&walk->faults[camera]);
+            n_unreached++;
+        }
+    }
+    locate_strays(rig, walk->checkup->link_up, silences);
+    for (int camera = 0; camera < rig->n_cameras; camera++) {
+        if (silences[camera] != NULL) {
+            walk->faults[camera] = silences[camera];
+        }
+    }
+    return n_unreached;
+}
+
+void check_cameras(Checkup *checkup, Rig *rig)
 {
     Session *session = checkup->session;
     int n_cameras = session->rig->n_cameras;
@@ -91,18 +129,17 @@ void check_cameras(Checkup *checkup)
     if (error != NULL) {
         report_error(checkup->report, "profiles", CHECK_FAIL, NULL, &error);
     }
-    g_autofree Progress *progress = g_new0(Progress, n_cameras);
-    Walk walk = {checkup, progress};
+    g_autofree Step *n_passed = g_new0(Step, n_cameras);
+    g_autofree GError **faults = g_new0(GError *, n_cameras);
+    Walk walk = {checkup, n_passed, faults};
+    locate_each(rig, checkup->link_up, faults);
     parallel_run(n_cameras, n_cameras, walk_steps, &walk, NULL);
-    int n_unreached = 0;
-    for (int camera = 0; camera < n_cameras; camera++) {
-        n_unreached += progress[camera].n_passed == STEP_REACH && progress[camera].error != NULL;
-    }
+    int n_unreached = look_for_unreached(&walk);
     for (int camera = 0; camera < n_cameras; camera++) {
         for (Step step = 0; step < N_STEPS; step++) {
             report_step(&walk, step, camera, n_unreached);
         }
-        g_clear_error(&progress[camera].error);
+        g_clear_error(&faults[camera]);
     }
 }
 
@@ -133,10 +170,14 @@ static void check_lead(Checkup *checkup, const StreamConfig *stream)
     g_autoptr(GError) error = NULL;
     if (!feasible_queue(rig, stream, &error)) {
         report_error(checkup->report, "lead", CHECK_FAIL, name, &error);
+    } else if (pending == 1) {
+        report_add(checkup->report, "lead", CHECK_PASS, name,
+                   "a lead of %g ms keeps one action waiting, which any camera holds",
+                   ns_to_ms(rig->trigger.lead_ns));
     } else if (advisable_queue(rig, stream, &error)) {
         report_add(checkup->report, "lead", CHECK_PASS, name,
                    "a lead of %g ms takes %" G_GINT64_FORMAT " of the %d places in its queue",
-                   ns_to_ms(rig->trigger.lead_ns), pending, MAX(stream->facts.action_queue, 1));
+                   ns_to_ms(rig->trigger.lead_ns), pending, stream->facts.action_queue);
     } else if (stream->camera != NULL) {
         report_error(checkup->report, "lead", CHECK_WARN, name, &error);
     } else {

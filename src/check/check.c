@@ -23,14 +23,14 @@ static void check_with_budget(Checkup *checkup)
     check_memory(checkup);
 }
 
-Report *check_rig(const Rig *rig, const CheckOptions *options, GError **error)
+Report *check_rig(Rig *rig, const CheckOptions *options, GError **error)
 {
     g_autoptr(Report) report = report_new();
     g_autoptr(Session) session = session_new(rig, options->host);
     Checkup checkup = {.session = session, .report = report};
     budget_assume_cameras(session);
     check_interfaces(&checkup);
-    check_cameras(&checkup);
+    check_cameras(&checkup, rig);
     check_timing(&checkup);
     check_hardware_clocks(&checkup);
     check_clocks(&checkup, options->cancelled);

@@ -11,8 +11,9 @@ typedef struct {
     CancelCheck cancelled;
 } CheckOptions;
 
-/* Sets the cameras up as a take would, and triggers none. NULL if it was cancelled. */
-Report *check_rig(const Rig *rig, const CheckOptions *options, GError **error);
+/* Sets the cameras up as a take would, and triggers none. It finds the addresses that the rig
+ * file leaves out. NULL if it was cancelled. */
+Report *check_rig(Rig *rig, const CheckOptions *options, GError **error);
 /* From the rig file alone. */
 Report *check_offline(const Rig *rig);
 /* Warns of how the host is tuned, where that matters at the rig's rate. */

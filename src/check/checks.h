@@ -21,7 +21,7 @@ void check_socket_buffers(Checkup *checkup);
 void check_hardware_clocks(Checkup *checkup);
 
 /* cameras.c */
-void check_cameras(Checkup *checkup);
+void check_cameras(Checkup *checkup, Rig *rig);
 /* Exposure, and the lead against the queue. */
 void check_timing(Checkup *checkup);
 void check_clocks(Checkup *checkup, CancelCheck cancelled);

@@ -1,9 +1,11 @@
-/* How the host is tuned for a link: its ring, its interrupts and its NUMA node. None of that
+/* How the host is tuned for a link: its packet size, ring, interrupts and NUMA node. None of that
  * refuses a take, and at a low rate none of it matters. */
 #include "check/checks.h"
 
 #include "capture/bandwidth.h"
 #include "host/interrupts.h"
+
+#include <linux/if_ether.h>
 
 /* One core, on any node, keeps up with this. */
 #define EASY_BITS_PER_S 2e9
@@ -105,6 +107,17 @@ static void check_link_node(const Session *session, int link, Report *report)
     }
 }
 
+static void check_packet_rate(const Session *session, int link, Report *report)
+{
+    const RigLink *config = &session->rig->links[link];
+    if (is_demanding(session, link) && config->packet_size <= ETH_DATA_LEN) {
+        report_add(report, "mtu", CHECK_WARN, config->name,
+                   "packets of %d bytes come %.0f times a second; turn on jumbo frames in the "
+                   "switches, and set packet_size = 9000",
+                   config->packet_size, bandwidth_of_link(session, link) / 8 / config->packet_size);
+    }
+}
+
 void check_tuning(const Session *session, int link, Report *report)
 {
     const Nic *nic = &session->nics[link];
@@ -116,6 +129,7 @@ void check_tuning(const Session *session, int link, Report *report)
         }
         return;
     }
+    check_packet_rate(session, link, report);
     check_ring(session, link, nic_read_ring(nic), report);
     check_interrupts(session, link, report);
     check_link_node(session, link, report);

@@ -56,6 +56,13 @@ bool cli_need_interfaces(char *const *interfaces, GError **error)
                              "lists them");
 }
 
+char *cli_shell_word(const char *path)
+{
+    g_autofree char *name = g_filename_display_name(path);
+    bool plain = name[strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "./-_")] == '\0';
+    return plain ? g_steal_pointer(&name) : g_shell_quote(name);
+}
+
 bool cli_wants_json(void)
 {
     return wants_json;

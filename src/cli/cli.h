@@ -35,6 +35,9 @@ bool cli_parse(const Command *command, const GOptionEntry *options, int argc, ch
                GError **error);
 /* For a command whose --interface is required. */
 bool cli_need_interfaces(char *const *interfaces, GError **error);
+/* A path as it would be typed, for a command that is suggested. The caller frees. */
+char *cli_shell_word(const char *path);
+#define FIRST_TAKE_OPTIONS "--out take --sets 30"
 bool cli_wants_json(void);
 /* Prints the command's one JSON document. Takes the object. */
 void cli_print_json(JsonObject *result);

@@ -64,6 +64,9 @@ static ExitStatus conclude(const Calibration *calibration, const Rig *rig, bool 
             json_object_set_string_member(json, "error", cause->message);
         }
         cli_print_json(json);
+    } else if (written) {
+        g_autofree char *path = cli_shell_word(rig->path);
+        printf("Next: rigrec record %s " FIRST_TAKE_OPTIONS "\n", path);
     }
     if (cause != NULL) {
         g_propagate_error(error, g_steal_pointer(&cause));

@@ -53,6 +53,16 @@ static void print_report(const Rig *rig, const Report *report)
            report_count(report, CHECK_SKIP));
 }
 
+static void print_next(const Rig *rig)
+{
+    g_autofree char *path = cli_shell_word(rig->path);
+    if (rig->trigger.mode == TRIGGER_ACTION) {
+        printf("Next: rigrec calibrate %s --write\n", path);
+    } else {
+        printf("Next: rigrec record %s " FIRST_TAKE_OPTIONS "\n", path);
+    }
+}
+
 static bool is_folder(const char *option, const char *path, GError **error)
 {
     return path == NULL || g_file_test(path, G_FILE_TEST_IS_DIR) ||
@@ -81,7 +91,7 @@ static ExitStatus run_check(int argc, char **argv, GError **error)
           fail_usage(error, "--offline reads only the rig file; leave out --emulate, --out, "
                             "--sysfs and --procfs")) ||
         !is_folder("--sysfs", sysfs, error) || !is_folder("--procfs", procfs, error) ||
-        !rig_options_load(&rig, argv[1], error) || !rig_options_emulate(&rig, error)) {
+        !rig_options_load(&rig, argv[1], error) || !rig_options_start_emulator(&rig, error)) {
         return EXIT_FAILED;
     }
     interrupts_catch();
@@ -98,6 +108,9 @@ static ExitStatus run_check(int argc, char **argv, GError **error)
         cli_print_json(report_to_json(report));
     } else {
         print_report(rig.rig, report);
+        if (!offline && !rig.emulate && report_count(report, CHECK_FAIL) == 0) {
+            print_next(rig.rig);
+        }
     }
     return report_count(report, CHECK_FAIL) > 0 ? EXIT_FAILED : EXIT_GOOD;
 }

@@ -144,7 +144,7 @@ static ExitStatus run_features(int argc, char **argv, GError **error)
     const GOptionEntry entries[] = {
         {"camera", 0, 0, G_OPTION_ARG_STRING_ARRAY, &names, "Only this camera; repeatable", "NAME"},
         {"differences", 0, 0, G_OPTION_ARG_NONE, &differences,
-         "Show only features in which the cameras differ", NULL},
+         "Show only features in which the cameras differ, but no serials or clock readings", NULL},
         EMULATE_OPTION_ENTRIES(rig),
         {NULL},
     };
@@ -157,6 +157,11 @@ static ExitStatus run_features(int argc, char **argv, GError **error)
     g_autoptr(GArray) rows = features_run(rig.rig, cameras, argv + 2, error);
     if (rows == NULL) {
         return EXIT_FAILED;
+    }
+    for (guint i = rows->len; differences && argv[2] == NULL && i-- > 0;) {
+        if (feature_is_individual(g_array_index(rows, FeatureRow, i).name)) {
+            g_array_remove_index(rows, i);
+        }
     }
     (cli_wants_json() ? print_json : print_table)(&(Result){rig.rig, cameras, rows, differences});
     return EXIT_GOOD;

@@ -30,15 +30,6 @@ static bool write_new_file(const char *path, const char *text, GError **error)
     return true;
 }
 
-static char *next_command(const char *path)
-{
-    g_autofree char *name = g_filename_display_name(path);
-    g_autofree char *plain =
-        g_strcanon(g_strdup(name), G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "./-", '_');
-    g_autofree char *quoted = g_shell_quote(name);
-    return g_strconcat("rigrec check ", g_str_equal(name, plain) ? name : quoted, NULL);
-}
-
 static void print_rig(const Rig *rig, const char *next)
 {
     g_autoptr(Table) table = table_new();
@@ -80,7 +71,8 @@ static ExitStatus run_init(int argc, char **argv, GError **error)
     if (rig == NULL || !write_new_file(path, text, error)) {
         return EXIT_FAILED;
     }
-    g_autofree char *next = next_command(path);
+    g_autofree char *word = cli_shell_word(path);
+    g_autofree char *next = g_strconcat("rigrec check ", word, NULL);
     if (cli_wants_json()) {
         JsonObject *result = json_object_new();
         json_object_set_object_member(result, "rig", rig_to_json(rig));

@@ -83,7 +83,10 @@ static void print_moves(const GArray *moves, const Survey *survey, const char *i
                    move->stored ? "persistent" : "until its power is cut");
         }
     }
-    if (moves->len == 0) {
+    if (survey->sightings->len == 0) {
+        printf("No camera answers on %s; check power, cables, VLANs and the firewall.\n",
+               interface);
+    } else if (moves->len == 0) {
         printf("Nothing to do: of %u cameras on %s, none has a wrong or duplicate address.\n",
                survey->sightings->len, interface);
     }
@@ -91,9 +94,16 @@ static void print_moves(const GArray *moves, const Survey *survey, const char *i
 
 static bool plan(Survey *survey, const Request *request, GArray *moves, GError **error)
 {
-    return request->all ? readdress_plan_all(survey, request->to.gateway, moves, error)
-                        : readdress_plan_one(survey, request->serial, request->mac, request->to,
-                                             moves, error);
+    if (!request->all) {
+        return readdress_plan_one(survey, request->serial, request->mac, request->to, moves, error);
+    }
+    if (!readdress_plan_all(survey, request->to.gateway, moves, error)) {
+        return false;
+    }
+    if (request->persistent) {
+        readdress_plan_keeping(survey, moves);
+    }
+    return true;
 }
 
 static ExitStatus run_set_ip(int argc, char **argv, GError **error)
@@ -110,7 +120,7 @@ static ExitStatus run_set_ip(int argc, char **argv, GError **error)
          "Give a free address to every camera with a wrong or duplicate one", NULL},
         {"gateway", 0, 0, G_OPTION_ARG_STRING, &request.gateway, "Its gateway (default none)", "G"},
         {"persistent", 0, 0, G_OPTION_ARG_NONE, &request.persistent,
-         "Store the address in the camera, so that it outlasts a power cut", NULL},
+         "Store the address, so that it outlasts a power cut; with --all, every camera's", NULL},
         {NULL},
     };
     if (!cli_parse(&command_set_ip, entries, argc, argv, error) ||
@@ -127,6 +137,9 @@ static ExitStatus run_set_ip(int argc, char **argv, GError **error)
         print_json(moves, *error);
     } else {
         print_moves(moves, survey, request.interfaces[0]);
+        if (done) {
+            printf("Next: rigrec discover --interface %s\n", request.interfaces[0]);
+        }
     }
     return done ? EXIT_GOOD : EXIT_FAILED;
 }

@@ -37,7 +37,8 @@ static bool subnet_has_room(const Rig *rig, int link, int prefix)
     bool room = host < last;
     for (int i = 0; i < rig->n_cameras; i++) {
         uint32_t camera = rig->cameras[i].address.bits;
-        room = room && (rig->cameras[i].link != link || (camera >= first && camera < last));
+        bool elsewhere = rig->cameras[i].link != link || rig->cameras[i].by_serial;
+        room = room && (elsewhere || (camera >= first && camera < last));
     }
     return room;
 }

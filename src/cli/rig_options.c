@@ -40,13 +40,18 @@ bool rig_options_load(RigOptions *options, const char *path, GError **error)
     return true;
 }
 
-bool rig_options_emulate(RigOptions *options, GError **error)
+bool rig_options_start_emulator(RigOptions *options, GError **error)
 {
     if (options->emulate) {
         emulator_choose_addresses(options->rig);
         options->emulator = emulator_launch(options->rig, options->emulator_settings, error);
     }
-    return (!options->emulate || options->emulator != NULL) && locate_cameras(options->rig, error);
+    return !options->emulate || options->emulator != NULL;
+}
+
+bool rig_options_emulate(RigOptions *options, GError **error)
+{
+    return rig_options_start_emulator(options, error) && locate_cameras(options->rig, error);
 }
 
 void rig_options_clear(RigOptions *options)

@@ -33,8 +33,9 @@ typedef struct {
 
 /* Loads the rig and applies the overrides. */
 bool rig_options_load(RigOptions *options, const char *path, GError **error);
-/* Starts the emulator if that was asked for, then finds the cameras that are named by serial alone.
- * No thread may be running yet. */
+/* If that was asked for. No thread may be running yet. */
+bool rig_options_start_emulator(RigOptions *options, GError **error);
+/* The same, and then finds the cameras that are named by serial alone. */
 bool rig_options_emulate(RigOptions *options, GError **error);
 void rig_options_clear(RigOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RigOptions, rig_options_clear)

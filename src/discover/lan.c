@@ -191,8 +191,22 @@ int lan_read_answers(const Lan *lan, DeviceInfo found[2])
             discovery_answer_decode(packet + headers, (size_t)bytes - headers, found + n_found));
 }
 
+static bool read_neighbour(const Lan *lan, Ipv4 address, struct arpreq *entry)
+{
+    struct sockaddr_in wanted = ipv4_endpoint(address, 0);
+    *entry = (struct arpreq){0};
+    memcpy(&entry->arp_pa, &wanted, sizeof wanted);
+    g_strlcpy(entry->arp_dev, lan->name, sizeof entry->arp_dev);
+    return ioctl(lan->socket, SIOCGARP, entry) == 0 && (entry->arp_flags & ATF_COM);
+}
+
 void lan_call(const Lan *lan, Ipv4 address)
 {
+    /* The kernel remembers an unplugged device for most of a minute. Only root can shorten that. */
+    struct arpreq entry;
+    if (read_neighbour(lan, address, &entry) && !(entry.arp_flags & ATF_PERM)) {
+        ioctl(lan->socket, SIOCDARP, &entry);
+    }
     uint8_t packet[GVCP_HEADER_BYTES];
     discovery_encode(1, packet);
     send_to(lan, address, packet, sizeof packet);
@@ -200,12 +214,6 @@ void lan_call(const Lan *lan, Ipv4 address)
 
 uint64_t lan_neighbour(const Lan *lan, Ipv4 address)
 {
-    struct arpreq request = {0};
-    struct sockaddr_in wanted = ipv4_endpoint(address, 0);
-    memcpy(&request.arp_pa, &wanted, sizeof wanted);
-    g_strlcpy(request.arp_dev, lan->name, sizeof request.arp_dev);
-    if (ioctl(lan->socket, SIOCGARP, &request) != 0 || !(request.arp_flags & ATF_COM)) {
-        return 0;
-    }
-    return load_be64(request.arp_ha.sa_data) >> 16;
+    struct arpreq entry;
+    return read_neighbour(lan, address, &entry) ? load_be64(entry.arp_ha.sa_data) >> 16 : 0;
 }

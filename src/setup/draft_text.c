@@ -2,6 +2,7 @@
 #include "rig/names.h"
 #include "setup/draft.h"
 
+#include <linux/if_ether.h>
 #include <math.h>
 
 /* Quoted where a bare value would be read otherwise. A text with both quotes is left out. */
@@ -83,6 +84,10 @@ static void put_link(GString *out, const DraftLink *link)
                            link->tested ? "test packets of this size came from every camera"
                                         : "some camera sends no test packets",
                            link->packet_size);
+    if (link->packet_size <= ETH_DATA_LEN) {
+        g_string_append(out, "; Jumbo frames cost far less CPU. Turn them on in the switch, raise "
+                             "packet_size to 9000,\n; and follow `rigrec check`.\n");
+    }
     if (link->speed_mbps == 0) {
         g_string_append(out, "; The interface does not tell its speed; fps assumes this one.\n"
                              "; speed_mbps = 1000\n");

@@ -174,6 +174,14 @@ bool feature_row_differs(const FeatureRow *row)
     return false;
 }
 
+bool feature_is_individual(const char *name)
+{
+    return g_regex_match_simple("SerialNumber|^Device(User)?ID$|MACAddress|"
+                                "^Gev(Current|Persistent)IPAddress|Timestamp(Latch)?Value|"
+                                "OffsetFromMaster|^(Ptp|GevIEEE1588)ClockID$",
+                                name, G_REGEX_CASELESS, 0);
+}
+
 static void drop_empty_rows(GArray *rows)
 {
     for (guint i = rows->len; i-- > 0;) {

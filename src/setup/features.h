@@ -14,3 +14,5 @@ typedef struct {
 GArray *features_run(const Rig *rig, const GArray *cameras, char *const *requests, GError **error);
 bool feature_values_equal(JsonNode *a, JsonNode *b);
 bool feature_row_differs(const FeatureRow *row);
+/* Serials, addresses and clock readings, in which cameras always differ. */
+bool feature_is_individual(const char *name);

@@ -130,7 +130,9 @@ bool readdress_plan_one(Survey *survey, const char *serial, uint64_t mac, IpSett
     }
     g_autofree char *owner = find_owner(survey, to.address, camera.info.mac);
     if (owner != NULL) {
-        return fail(error, "%s is in use by %s; choose another address",
+        return fail(error,
+                    "%s is in use by %s; choose another address, or try again in a minute if that "
+                    "has just been unplugged",
                     ipv4_format(to.address).text, owner);
     }
     g_array_append_val(moves, ((Move){.camera = camera.info, .to = to}));
@@ -186,6 +188,32 @@ bool readdress_plan_all(Survey *survey, Ipv4 gateway, GArray *moves, GError **er
         }
     }
     return check_host(lan_of(survey), error) && assign_addresses(survey, gateway, moves, error);
+}
+
+static bool has_stored_its_address(const Sighting *camera)
+{
+    Channel channel;
+    uint32_t configuration = 0;
+    IpSettings stored = {0};
+    bool tells =
+        channel_open(&channel, camera->lan->name, camera->host, camera->info.ip.address, NULL) &&
+        channel_read_register(&channel, REG_IP_CONFIGURATION, &configuration, NULL) &&
+        channel_read_register(&channel, REG_PERSISTENT_ADDRESS, &stored.address.bits, NULL) &&
+        channel_read_register(&channel, REG_PERSISTENT_NETMASK, &stored.netmask.bits, NULL);
+    channel_close(&channel);
+    return tells && (configuration & IP_PERSISTENT) &&
+           stored.address.bits == camera->info.ip.address.bits &&
+           stored.netmask.bits == camera->info.ip.netmask.bits;
+}
+
+void readdress_plan_keeping(const Survey *survey, GArray *moves)
+{
+    for (guint i = 0; i < survey->sightings->len; i++) {
+        const Sighting *camera = survey_at(survey, i);
+        if (sighting_is_reachable(camera) && !has_stored_its_address(camera)) {
+            g_array_append_val(moves, ((Move){.camera = camera->info, .to = camera->info.ip}));
+        }
+    }
 }
 
 /* Returns how many have yet to move. */

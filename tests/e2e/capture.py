@@ -20,6 +20,7 @@ def witness(path, interface, marker_address):
         subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as dumpcap,
         socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as marker,
     ):
+        marker.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
 
         def catch_up(word):
             for _ in range(300):

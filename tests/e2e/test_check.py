@@ -129,6 +129,14 @@ def test_a_camera_that_cannot_be_paced(rigrec, tmp_path):
     assert "limit it to 59375000 bytes a second" in report.only("delays", "warn", "cam02")
 
 
+def test_a_broken_profile(rigrec, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/odd.ini").write_text("no section\n")
+    report = emulated(rigrec, loopback_rig(tmp_path, rig={"profiles": "mine"}))
+    assert "odd.ini" in report.only("profiles", "fail")
+    assert report.statuses("camera") == {"pass"}
+
+
 def unreachable_rig(folder, **changes):
     """For checks of the host alone."""
     return write_rig(folder, {"vlan10": ("cams", "10.0.10.1", ["10.0.10.101"])}, **changes)

@@ -164,6 +164,14 @@ def test_misplaced_interrupts(check_on, tmp_path, cpus, fault):
     assert ["16-19" in line["message"] for line in check_on(machine).lines("interrupts")] == [1, 1]
 
 
+def test_small_packets_at_a_high_rate(check_on, tmp_path):
+    machine = workstation(tmp_path / "host")
+    small = ("packet_size = 9000", "packet_size = 1500")
+    assert "set packet_size = 9000" in check_on(machine, small).only("mtu", "warn", *VLANS)
+    assert not check_on(machine).lines("mtu", "warn")
+    assert not check_on(machine, small, ("fps = 87", "fps = 1")).lines("mtu", "warn")
+
+
 def test_memory_and_disk_on_the_other_socket(check_on, tmp_path):
     machine = workstation(tmp_path / "host")
     report = check_on(machine, ("[link vlan20]", "[link vlan20]\nnuma_node = 0"))

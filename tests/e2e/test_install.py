@@ -138,8 +138,7 @@ def test_completion_offers_values(prefix):
 
 def test_completion_offers_interfaces_to_the_commands_that_take_them(prefix, helps, network):
     takers = [command for command, text in helps.items() if "--interface" in options_in(text)]
-    if not takers:
-        pytest.skip("no command takes --interface")
+    assert takers
     network.add_link("cams10", "10.0.10.1", [])
     for command in takers:
         assert complete(prefix, command, "--interface", "ca") == {"cams10"}

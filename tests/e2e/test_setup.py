@@ -2,6 +2,7 @@
 
 import ctypes
 import io
+import re
 import shlex
 import struct
 import threading
@@ -14,10 +15,12 @@ import netns
 import recording
 import takes
 import wire
+from capture import decode, witness
+from checking import NO_DISK, Report, find
 from rigs import loopback_rig, two_network_rig, write_rig
 
 PR_CAPBSET_DROP, CAP_NET_RAW = 24, 13
-PRIVILEGE = 0xA00
+PRIVILEGE, STREAM_PORT, STREAM_DESTINATION, ACQUISITION_START = 0xA00, 0xD00, 0xD18, 0x10028
 
 
 def filter_paths(mode):
@@ -50,41 +53,59 @@ def by_serial(found, member):
 
 
 def follow(rigrec, command):
+    """Runs a command that rigrec suggested, and returns what that suggests in turn."""
     program, *words = shlex.split(command)
-    return netns.ip(" ".join(words)) if program == "ip" else rigrec(*words)
+    if program == "ip":
+        netns.ip(" ".join(words))
+        return []
+    return re.findall(r"^(?:  mend|Next): (.*)", rigrec(*words).stdout, re.MULTILINE)
 
 
-def test_new_cameras_reach_a_take_with_no_file_edited(rigrec, network):
+@pytest.mark.large
+def test_what_rigrec_prints_leads_from_new_cameras_to_a_take(rigrec, network):
     # The delay makes calibrate choose a lead that a busy test machine can keep.
     settings = ("delay_ms=25", "sensor_width=320", "sensor_height=240")
     plug_in(rigrec, network, 10, ["169.254.3.7/16", "192.168.0.10/24"], *settings)
     plug_in(rigrec, network, 20, ["192.168.0.10/24"] * 2, "path_mtu=4000", *settings)
+    netns.ip("address flush dev cams10")
     filter_paths(1)
 
-    found = discover(rigrec, "cams10", "cams20")
-    assert by_serial(found, "problems") == {
-        "1001": ["wrong_subnet"],
-        "1002": ["wrong_subnet"],
-        "2001": ["wrong_subnet", "duplicate_address"],
-        "2002": ["wrong_subnet", "duplicate_address"],
-    }
-    assert set(by_serial(found, "ptp_state").values()) == {None}
-    for command in {problem["command"] for problem in found["problems"]}:
+    start = "rigrec discover --interface cams10 --interface cams20"
+    mends = follow(rigrec, start)
+    assert [command.split()[1] for command in mends] == ["address", "set-ip", "set-ip"]
+    for command in mends:
         follow(rigrec, command)
+    (init,) = follow(rigrec, start)
+    (check,) = follow(rigrec, init)
+    (calibrate,) = follow(rigrec, check)
+    (record,) = follow(rigrec, calibrate + " --margin 4")
+    follow(rigrec, record)
 
-    made = rigrec.json("init", "--interface=cams10", "--interface=cams20", "--out=rig.ini")
-    assert [link["packet_size"] for link in made["rig"]["links"]] == [9000, 4000]
-    assert [(c["name"], c["serial"], c["address"]) for c in made["rig"]["cameras"]] == [
-        ("cam01", "1001", "10.0.10.101"),
-        ("cam02", "1002", "10.0.10.102"),
+    assert rigrec.json("verify", "take", "--deep")["frames"]["ok"] == 4 * 30
+    rig = takes.read_manifest(rigrec.folder / "take")["rig"]
+    assert [link["packet_size"] for link in rig["links"]] == [9000, 4000]
+    assert [(c["name"], c["serial"], c["address"]) for c in rig["cameras"]] == [
+        ("cam01", "1001", "192.168.10.101"),
+        ("cam02", "1002", "192.168.10.102"),
         ("cam03", "2001", "10.0.20.101"),
         ("cam04", "2002", "10.0.20.102"),
     ]
-    follow(rigrec, made["next"])
-    assert rigrec.json("calibrate", "rig.ini", "--write", "--margin=4")["written"]
-    rigrec("record", "rig.ini", "--out=take", "--sets=5")
-    assert rigrec.json("verify", "take", "--deep")["frames"]["ok"] == 20
-    assert len(takes.read_frames(rigrec.folder / "take", "cam04")) == 5
+
+
+def test_tshark_reads_the_addresses_that_are_forced(rigrec, network, tmp_path):
+    plug_in(rigrec, network, 10, ["192.168.0.10/24"] * 2)
+    found = discover(rigrec, "cams10")
+    both = ["wrong_subnet", "duplicate_address"]
+    assert by_serial(found, "problems") == {"1001": both, "1002": both}
+    with witness(tmp_path / "wire.pcapng", "cams10", "10.0.10.255"):
+        rigrec("set-ip", "--interface=cams10", "--all", "--gateway=10.0.10.254")
+    names = ("macaddress", "ip", "subnetmask", "defaultgateway")
+    fields = [f"gvcp.cmd.forceip.{name}" for name in names]
+    commands = decode(tmp_path / "wire.pcapng", "gvcp.cmd.command == 4", *fields)
+    assert {tuple(command.values()) for command in commands} == {
+        (mac, f"10.0.10.{101 + n}", "255.255.255.0", "10.0.10.254")
+        for n, mac in enumerate(by_serial(found, "mac").values())
+    }
 
 
 def test_discovery_names_what_the_host_lacks(rigrec, network):
@@ -149,28 +170,40 @@ def test_set_ip_refuses_what_would_not_work(rigrec, network):
             assert reason in rigrec.finish(run, 1).stderr
 
 
-def test_only_a_persistent_address_outlasts_a_power_cut(rigrec, network):
-    outage = ("outage_every=1", "outage_ms=1")
+@pytest.mark.large
+def test_an_address_outlasts_a_power_cut_once_it_is_persistent(rigrec, network):
+    def set_ip(words):
+        return rigrec.start("set-ip", "--interface=cams10", *words.split())
+
+    def cut_power(*addresses):
+        """Which a camera's first frame does."""
+        for address in addresses:
+            with wire.Socket("10.0.10.1") as control, wire.Socket("10.0.10.1") as stream:
+                assert control.write(address, PRIVILEGE, 2) == 0
+                assert control.write(address, STREAM_DESTINATION, 0x0A000A01) == 0
+                assert control.write(address, STREAM_PORT, stream.getsockname()[1]) == 0
+                assert control.write(address, ACQUISITION_START, 1) == 0
+                stream.packet()
+
+    outage = ("outage_every=1", "outage_ms=1", "lock_ms=0")
     plug_in(rigrec, network, 10, ["169.254.0.1/16", "169.254.0.2/16"], *outage)
-    runs = [
-        rigrec.start("set-ip", "--interface=cams10", *words.split())
-        for words in (
-            "--serial=1001 --address=10.0.10.7/24 --gateway=10.0.10.254 --persistent",
-            "--mac=02-00-0A-09-0A-02 --address=10.0.10.8",
-        )
-    ]
-    assert "10.0.10.7/24, persistent" in rigrec.finish(runs[0]).stdout
-    assert "10.0.10.8/24, until" in rigrec.finish(runs[1]).stdout
-    # The power fails at the first frame, so these never finish.
-    for address in ("10.0.10.7", "10.0.10.8"):
-        rig = write_rig(rigrec.folder, {"l": ("cams10", "10.0.10.1", [address])}, f"{address}.ini")
-        rigrec.start("record", rig, f"--out={address}", "--sets=1")
-    for _ in range(20):
-        found = discover(rigrec, "cams10")
-        states = by_serial(found, "ptp_state")
-        if states == {"1001": "Disabled", "1002": None}:
-            break
-    assert by_serial(found, "address") == {"1001": "10.0.10.7", "1002": "169.254.0.2"}
+    links = {"l": ("cams10", "10.0.10.1", ["10.0.10.7", "10.0.10.8"])}
+    rig = write_rig(rigrec.folder, links, cam01={"serial": "1001"}, cam02={"serial": "1002"})
+    first = set_ip("--serial=1001 --address=10.0.10.7/24 --gateway=10.0.10.254 --persistent")
+    second = set_ip("--mac=02-00-0A-09-0A-02 --address=10.0.10.8")
+    assert "10.0.10.7/24, persistent" in rigrec.finish(first).stdout
+    assert "10.0.10.8/24, until" in rigrec.finish(second).stdout
+
+    cut_power("10.0.10.7", "10.0.10.8")
+    message = Report(rigrec, rig, *NO_DISK).only("camera", "fail", "cam02")
+    assert "it is at 169.254.0.2/16 now" in message
+    follow(rigrec, find(r"run '(.*) --persistent'", message))
+    stored = rigrec.json("set-ip", "--interface=cams10", "--all", "--persistent")["cameras"]
+    assert [(each["serial"], each["address"]) for each in stored] == [("1002", "10.0.10.8")]
+
+    cut_power("10.0.10.8")
+    found = discover(rigrec, "cams10")
+    assert by_serial(found, "address") == {"1001": "10.0.10.7", "1002": "10.0.10.8"}
     assert by_serial(found, "gateway")["1001"] == "10.0.10.254"
 
 
@@ -246,7 +279,8 @@ def test_features_are_read_under_another_controller_and_written_without(rigrec):
         assert controller.write("127.0.10.2", PRIVILEGE, 0) == 0
     assert differences["ExposureTime"] == [5000, 1000, 5000]
     assert differences["Gamma"] == [1, 1, None]
-    assert "Width" not in differences
+    assert not {"Width", "DeviceSerialNumber"} & set(differences)
+    assert "DeviceSerialNumber" in values("--differences", "DeviceSerialNumber")
     assert values()["PtpEnable"] == [False] * 3
     assert "cam01, cam03" in rigrec("features", rig, "ExposureTime").stdout
     assert "did you mean 'Width'" in rigrec("features", rig, "Widht", status=1).stderr
@@ -296,3 +330,32 @@ def test_cameras_are_found_by_serial(rigrec, network, emulate):
         ("A", "10.0.10.101"),
         ("B", "10.0.20.101"),
     ]
+
+
+def test_a_rig_of_serials_alone_is_checked_and_set_up_with_no_camera(rigrec, tmp_path):
+    links = {"l": ("cams", "10.0.10.1", ["10.0.10.101"])}
+    rig = write_rig(tmp_path, links, cam01={"address": None, "serial": "A"})
+    assert Report(rigrec, rig, "--offline", status=0).statuses("rate") == {"pass"}
+    assert Report(rigrec, rig, *NO_DISK).failed() == {"interface", "disk"}
+    assert rigrec("show", rig, "--network").stdout.startswith("cams 10.0.10.1/24 ")
+
+
+def test_check_says_what_became_of_each_serial(rigrec, network):
+    plug_in(rigrec, network, 10, ["10.0.10.5", "10.0.10.6"], "lock_ms=0")
+    plug_in(rigrec, network, 20, ["10.0.20.5"], "lock_ms=0")
+    links = {
+        "a": ("cams10", "10.0.10.1", ["10.0.10.5", "10.0.10.6", "10.0.10.7"]),
+        "b": ("cams20", "10.0.20.1", ["10.0.20.5"]),
+    }
+    cameras = {
+        "cam01": {"serial": "1001", "address": None},
+        "cam02": {"serial": "replaced"},
+        "cam03": {"serial": "2001", "address": None},
+        "cam04": {"serial": "gone", "address": None},
+    }
+    report = Report(rigrec, write_rig(rigrec.folder, links, **cameras), *NO_DISK)
+    report.only("clock", "pass", "cam01")
+    faults = {line["subjects"][0]: line["message"] for line in report.lines("camera", "fail")}
+    assert "write serial = 1002" in faults["cam02"]
+    assert "it answers on cams20, not on cams10" in faults["cam03"]
+    assert "no camera with serial 'gone' answers on cams20" in faults["cam04"]
