@@ -6,12 +6,13 @@ namespace
 
 constexpr int BLOCK_WARPS = 4; /* stacked, so that they share their border rows in cache */
 
-template <int RED_X, bool ALIGNED>
+template <int RED_X, bool ALIGNED, typename Finish>
 __global__ void __launch_bounds__(WARP *BLOCK_WARPS)
     debayer(const uint8_t *__restrict__ mosaic, uint8_t *__restrict__ rgb, int width, int height,
-            int red_y)
+            int red_y, Finish finish)
 {
     __shared__ Stage stages[BLOCK_WARPS];
+    finish = finish.begin();
     int warp_x = blockIdx.x * WARP * STRIP;
     int top = int(blockIdx.y * BLOCK_WARPS + threadIdx.y) * THREAD_ROWS - red_y;
     if (top >= height) {
@@ -25,7 +26,22 @@ __global__ void __launch_bounds__(WARP *BLOCK_WARPS)
     Line lines[N_LINES];
     load_lines<Space::GLOBAL, ALIGNED, N_LINES>(row, strip_start(warp_x, width), width, lines);
     filter_rows<RED_X, ALIGNED>(lines, stages[threadIdx.y], rgb + 3 * frame_start, width, height,
-                                warp_x, top);
+                                warp_x, top, finish);
+}
+
+template <typename Finish>
+cudaError_t launch(ImageShape shape, int n_frames, Finish finish, const uint8_t *mosaic,
+                   uint8_t *rgb, cudaStream_t stream)
+{
+    int red_x = shape.format & 1;
+    int red_y = shape.format >> 1;
+    bool aligned = is_aligned(shape, mosaic, rgb);
+    auto kernel = aligned ? (red_x == 0 ? debayer<0, true, Finish> : debayer<1, true, Finish>)
+                          : (red_x == 0 ? debayer<0, false, Finish> : debayer<1, false, Finish>);
+    dim3 grid(blocks_for(shape.width, WARP * STRIP),
+              blocks_for(shape.height + red_y, BLOCK_WARPS * THREAD_ROWS), n_frames);
+    void *arguments[] = {&mosaic, &rgb, &shape.width, &shape.height, &red_y, &finish};
+    return cudaLaunchKernel(kernel, grid, dim3(WARP, BLOCK_WARPS), arguments, 0, stream);
 }
 
 } // namespace
@@ -33,19 +49,12 @@ __global__ void __launch_bounds__(WARP *BLOCK_WARPS)
 cudaError_t kernel_debayer_check(void)
 {
     cudaFuncAttributes attributes;
-    return cudaFuncGetAttributes(&attributes, debayer<0, true>);
+    return cudaFuncGetAttributes(&attributes, debayer<0, true, Uncorrected>);
 }
 
-cudaError_t kernel_debayer(ImageShape shape, int n_frames, const uint8_t *mosaic, uint8_t *rgb,
-                           cudaStream_t stream)
+cudaError_t kernel_debayer(ImageShape shape, int n_frames, const Colour *colour,
+                           const uint8_t *mosaic, uint8_t *rgb, cudaStream_t stream)
 {
-    int red_x = shape.format & 1;
-    int red_y = shape.format >> 1;
-    bool aligned = is_aligned(shape, mosaic, rgb);
-    auto kernel = aligned ? (red_x == 0 ? debayer<0, true> : debayer<1, true>)
-                          : (red_x == 0 ? debayer<0, false> : debayer<1, false>);
-    dim3 grid(blocks_for(shape.width, WARP * STRIP),
-              blocks_for(shape.height + red_y, BLOCK_WARPS * THREAD_ROWS), n_frames);
-    void *arguments[] = {&mosaic, &rgb, &shape.width, &shape.height, &red_y};
-    return cudaLaunchKernel(kernel, grid, dim3(WARP, BLOCK_WARPS), arguments, 0, stream);
+    return colour == nullptr ? launch(shape, n_frames, Uncorrected{}, mosaic, rgb, stream)
+                             : launch(shape, n_frames, Corrected{colour}, mosaic, rgb, stream);
 }

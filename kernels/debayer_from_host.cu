@@ -97,13 +97,14 @@ __device__ void share_rows(const Fetch &fetch, uint4 (&rows)[THREAD_ROWS][ROW_WO
     __syncthreads();
 }
 
-template <int RED_X, bool ALIGNED>
+template <int RED_X, bool ALIGNED, typename Finish>
 __global__ void __launch_bounds__(WARP *MAX_WARPS)
     debayer_from_host(const uint8_t *__restrict__ mosaic, uint8_t *__restrict__ rgb, int width,
-                      int height, int red_y)
+                      int height, int red_y, Finish finish)
 {
     __shared__ uint4 rows[THREAD_ROWS][ROW_WORDS];
     __shared__ Stage stages[MAX_WARPS];
+    finish = finish.begin();
     int block_columns = blockDim.y * WARP * STRIP;
     int block_x = blockIdx.x * block_columns;
     int warp_x = block_x + threadIdx.y * WARP * STRIP;
@@ -131,24 +132,35 @@ __global__ void __launch_bounds__(WARP *MAX_WARPS)
         load_lines<Space::SHARED, ALIGNED, THREAD_ROWS>(row, strip_start(warp_x, width) - left,
                                                         width - left, lines + 2 * REACH);
         if (y >= top && warp_x < width) {
-            filter_rows<RED_X, ALIGNED>(lines, stages[threadIdx.y], rgb, width, height, warp_x, y);
+            filter_rows<RED_X, ALIGNED>(lines, stages[threadIdx.y], rgb, width, height, warp_x, y,
+                                        finish);
         }
     }
 }
 
-} // namespace
-
-cudaError_t kernel_debayer_from_host(ImageShape shape, const uint8_t *mosaic, uint8_t *rgb,
-                                     cudaStream_t stream)
+template <typename Finish>
+cudaError_t launch(ImageShape shape, Finish finish, const uint8_t *mosaic, uint8_t *rgb,
+                   cudaStream_t stream)
 {
     int red_x = shape.format & 1;
     int red_y = shape.format >> 1;
-    auto kernel = is_aligned(shape, mosaic, rgb)
-                      ? (red_x == 0 ? debayer_from_host<0, true> : debayer_from_host<1, true>)
-                      : (red_x == 0 ? debayer_from_host<0, false> : debayer_from_host<1, false>);
+    auto kernel =
+        is_aligned(shape, mosaic, rgb)
+            ? (red_x == 0 ? debayer_from_host<0, true, Finish> : debayer_from_host<1, true, Finish>)
+            : (red_x == 0 ? debayer_from_host<0, false, Finish>
+                          : debayer_from_host<1, false, Finish>);
     dim3 grid(blocks_for(shape.width, MAX_WARPS * WARP * STRIP),
               blocks_for(shape.height + red_y, BAND_ROWS));
     dim3 block(WARP, blocks_for(shape.width, grid.x * WARP * STRIP));
-    void *arguments[] = {&mosaic, &rgb, &shape.width, &shape.height, &red_y};
+    void *arguments[] = {&mosaic, &rgb, &shape.width, &shape.height, &red_y, &finish};
     return cudaLaunchKernel(kernel, grid, block, arguments, 0, stream);
+}
+
+} // namespace
+
+cudaError_t kernel_debayer_from_host(ImageShape shape, const Colour *colour, const uint8_t *mosaic,
+                                     uint8_t *rgb, cudaStream_t stream)
+{
+    return colour == nullptr ? launch(shape, Uncorrected{}, mosaic, rgb, stream)
+                             : launch(shape, Corrected{colour}, mosaic, rgb, stream);
 }

@@ -5,7 +5,7 @@
  * through shared memory, so that it stores contiguous 16-byte words. */
 #pragma once
 
-#include "kernels.h"
+#include "colour.cuh"
 
 constexpr int WARP = 32;
 constexpr int REACH = 2;         /* of the filter, each way */
@@ -225,9 +225,9 @@ __device__ inline int strip_start(int warp_x, int width)
 
 /* A warp makes THREAD_ROWS rows from `top` on. That row holds red, so that two instances serve all
  * four orders; where red lies in odd rows, the first `top` is therefore -1. */
-template <int RED_X, bool ALIGNED>
+template <int RED_X, bool ALIGNED, typename Finish>
 __device__ void filter_rows(const Line (&lines)[THREAD_ROWS + 2 * REACH], Stage &stage,
-                            uint8_t *rgb, int width, int height, int warp_x, int top)
+                            uint8_t *rgb, int width, int height, int warp_x, int top, Finish finish)
 {
     int warp_bytes = 3 * min(WARP * STRIP, width - warp_x);
 #pragma unroll
@@ -237,6 +237,7 @@ __device__ void filter_rows(const Line (&lines)[THREAD_ROWS + 2 * REACH], Stage 
         for (int i = 0; i < PAIRS; i++) {
             interpolate(lines + REACH + row, i, (i + row) % 2 != RED_X, row % 2 == 0,
                         samples + 3 * i);
+            finish(samples + 3 * i);
         }
         pack(samples, stage + 3 * threadIdx.x);
         __syncwarp();

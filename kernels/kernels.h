@@ -7,6 +7,7 @@
 extern "C" {
 #endif
 
+#include "frame/colour_pixel.h"
 #include "frame/format.h"
 
 /* Fails if the program holds no code that the current GPU can run. */
@@ -14,13 +15,14 @@ cudaError_t kernel_debayer_check(void);
 
 /* Gives the bytes of debayer_plain for `n_frames` frames that follow each other with no gap. Any
  * size and alignment will do, and nothing outside the frames is read or written. It is fastest
- * when the width and both addresses are multiples of 16. */
-cudaError_t kernel_debayer(ImageShape shape, int n_frames, const uint8_t *mosaic, uint8_t *rgb,
-                           cudaStream_t stream);
+ * when the width and both addresses are multiples of 16. Unless `colour` is NULL, the same pass
+ * corrects each pixel as colour_pixel does. */
+cudaError_t kernel_debayer(ImageShape shape, int n_frames, const Colour *colour,
+                           const uint8_t *mosaic, uint8_t *rgb, cudaStream_t stream);
 
 /* The same for one frame in host memory, of which it reads each byte about once. */
-cudaError_t kernel_debayer_from_host(ImageShape shape, const uint8_t *mosaic, uint8_t *rgb,
-                                     cudaStream_t stream);
+cudaError_t kernel_debayer_from_host(ImageShape shape, const Colour *colour, const uint8_t *mosaic,
+                                     uint8_t *rgb, cudaStream_t stream);
 
 /* The benchmark's ceiling: reads each byte once and writes it three times, in whatever order suits
  * the memory. Both addresses are multiples of 16, and `bytes` is rounded down to one. */

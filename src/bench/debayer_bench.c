@@ -1,9 +1,12 @@
 /* Debayer rates on random frames. A rate counts only if its pixels are those of plain C. */
 #include "base/clock.h"
+#include "base/error.h"
 #include "bench/mosaics.h"
 #include "convert/converter.h"
-#include "debayer/debayer.h"
+#include "debayer/colour.h"
 #include "gpu/trial.h"
+
+#include <string.h>
 
 enum {
     N_WARM_ROUNDS = 50, /* while the GPU's clocks rise */
@@ -16,9 +19,11 @@ enum {
     PLAIN_C,
     SIMD,
     SIMD_OVER_PLAIN_C,
+    CPU_COLOUR,
     CEILING,
     CUDA,
     CUDA_PER_FRAME,
+    CUDA_COLOUR,
     NPP,
     CUDA_HOST_TO_HOST,
     CUDA_OF_CEILING,
@@ -30,9 +35,11 @@ static const FigureKind kinds[N_FIGURES] = {
     [PLAIN_C] = {"plain_c", "Gpixel/s", "Plain C, one thread"},
     [SIMD] = {"simd", "Gpixel/s", "AVX2 or NEON, one thread"},
     [SIMD_OVER_PLAIN_C] = {"simd_over_plain_c", "x", "AVX2 or NEON over plain C"},
+    [CPU_COLOUR] = {"cpu_colour", "Gpixel/s", "CPU with colour, one thread"},
     [CEILING] = {"ceiling", "Gpixel/s", "Ceiling: read 1 byte, write 3"},
     [CUDA] = {"cuda", "Gpixel/s", "CUDA, one launch"},
     [CUDA_PER_FRAME] = {"cuda_per_frame", "Gpixel/s", "CUDA, a launch per frame"},
+    [CUDA_COLOUR] = {"cuda_colour", "Gpixel/s", "CUDA with colour, one launch"},
     [NPP] = {"npp", "Gpixel/s", "NPP nppiCFAToRGB, a call per frame"},
     [CUDA_HOST_TO_HOST] = {"cuda_host_to_host", "Gpixel/s", "CUDA with both copies, as recorded"},
     [CUDA_OF_CEILING] = {"cuda_of_ceiling", "%", "CUDA, one launch, of the ceiling"},
@@ -86,6 +93,60 @@ static bool measure_kernel(const Mosaics *mosaics, GpuTrial *trial, GpuWork work
     return true;
 }
 
+/* Every step is in use, with values such as a real sensor needs. */
+static void prepare_colour(ImageShape shape, Colour *colour)
+{
+    static const ColourSettings settings = {
+        .black_level = 8,
+        .gains = {1.7, 1, 2.1},
+        .matrix = {1.6, -0.4, -0.2, -0.3, 1.5, -0.2, 0.1, -0.6, 1.5},
+        .gamma = 2.2};
+    colour_prepare(&settings, shape.format, colour);
+}
+
+static void measure_cpu_colour(const Mosaics *mosaics, Figure *figure)
+{
+    Colour colour;
+    prepare_colour(mosaics->shape, &colour);
+    double frames_s[N_RGB_FRAMES];
+    for (int frame = 0; frame < N_RGB_FRAMES; frame++) {
+        MonoTime start = mono_now();
+        colour_debayer_rows(debayer_fastest(), &colour, mosaics->shape, 0, mosaics->shape.height,
+                            mosaics_frame(mosaics, frame), mosaics_rgb(mosaics, frame));
+        frames_s[frame] = ns_to_s(MAX(mono_now().ns - start.ns, 1));
+    }
+    figure->value = gpixels_per_s(mosaics, 1, frames_s, N_RGB_FRAMES);
+}
+
+static bool measure_gpu_colour(const Mosaics *mosaics, GpuTrial *trial, Figure *figure,
+                               GError **error)
+{
+    Colour colour;
+    prepare_colour(mosaics->shape, &colour);
+    double rounds_s[N_WARM_ROUNDS + N_KERNEL_ROUNDS];
+    if (!gpu_trial_set_colour(trial, &colour, error) ||
+        !gpu_trial_run(trial, GPU_WORK_DEBAYER, G_N_ELEMENTS(rounds_s), rounds_s, error)) {
+        return false;
+    }
+    figure->value = gpixels_per_s(mosaics, N_MOSAICS, rounds_s + N_WARM_ROUNDS, N_KERNEL_ROUNDS);
+    uint8_t *expected = mosaics_rgb(mosaics, 0);
+    uint8_t *found = mosaics_rgb(mosaics, 1);
+    for (int frame = 0; frame < N_MOSAICS; frame++) {
+        debayer_plain(mosaics->shape, mosaics_frame(mosaics, frame), expected);
+        colour_correct(&colour, image_debayered_shape(mosaics->shape), expected);
+        if (!gpu_trial_fetch(trial, frame, found, error)) {
+            return false;
+        }
+        if (memcmp(found, expected, 3 * mosaics->n_pixels) != 0) {
+            return fail(error,
+                        "the GPU's colours in frame %d differ from plain C's; use another "
+                        "--backend on this host",
+                        frame);
+        }
+    }
+    return true;
+}
+
 static bool measure_kernels(const Mosaics *mosaics, Figure *figures, GError **error)
 {
     g_autoptr(GpuTrial) trial = gpu_trial_new(mosaics->shape, N_MOSAICS, mosaics->memory, error);
@@ -105,7 +166,7 @@ static bool measure_kernels(const Mosaics *mosaics, Figure *figures, GError **er
         figures[NPP].not_measured = g_strdup(obstacle->message);
         figures[CUDA_OVER_NPP].not_measured = g_strdup(obstacle->message);
     }
-    return true;
+    return measure_gpu_colour(mosaics, trial, &figures[CUDA_COLOUR], error);
 }
 
 static bool convert_all(const Mosaics *mosaics, Converter *converter, bool check, GError **error)
@@ -170,6 +231,7 @@ BenchReport *bench_debayer(const BenchOptions *options, GError **error)
     }
     g_autoptr(BenchReport) report = bench_report_new(kinds, N_FIGURES);
     report->n_frames = N_MOSAICS;
+    measure_cpu_colour(mosaics, &report->figures[CPU_COLOUR]);
     bool ok = measure_cpu(mosaics, report->figures, error) && measure_gpu(mosaics, report, error);
     return ok ? g_steal_pointer(&report) : NULL;
 }

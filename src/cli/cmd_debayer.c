@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "cli/cli.h"
+#include "cli/colour_options.h"
 #include "convert/converter.h"
 #include "image/image_file.h"
 
@@ -40,7 +41,8 @@ static bool check_mosaic(const char *path, ImageShape shape, GError **error)
     return true;
 }
 
-static bool write_debayered(const Image *mosaic, Backend backend, const char *path, GError **error)
+static bool write_debayered(const Image *mosaic, const Colour *colour, Backend backend,
+                            const char *path, GError **error)
 {
     ImageShape rgb_shape = image_debayered_shape(mosaic->shape);
     g_autofree uint8_t *rgb = g_try_malloc(image_bytes(rgb_shape));
@@ -54,8 +56,23 @@ static bool write_debayered(const Image *mosaic, Backend backend, const char *pa
                                 .n_cpus = (int)g_get_num_processors()};
     g_autoptr(Converter) converter = converter_open(&options, error);
     return converter != NULL &&
-           converter_run(converter, mosaic->shape, mosaic->pixels, rgb, error) &&
+           converter_develop(converter, mosaic->shape, colour, mosaic->pixels, rgb, error) &&
            image_write_png(path, rgb_shape, rgb, error);
+}
+
+static bool prepare_colour(const ColourRequest *request, const Image *mosaic, Colour *colour,
+                           GError **error)
+{
+    ColourChoice choice;
+    if (!colour_request_choose(request, NULL, 1, &choice, error)) {
+        return false;
+    }
+    if (choice.grey_world &&
+        !colour_choice_measure(&choice, mosaic->shape, mosaic->pixels, error)) {
+        return false;
+    }
+    colour_prepare(&choice.settings, mosaic->shape.format, colour);
+    return true;
 }
 
 static void print_result(const char *path, ImageShape shape, Backend backend)
@@ -79,11 +96,13 @@ static ExitStatus run(int argc, char **argv, GError **error)
 {
     g_autofree char *pattern = NULL;
     g_autofree char *backend_text = NULL;
+    g_auto(ColourRequest) request = {0};
     const GOptionEntry options[] = {
         {"pattern", 0, 0, G_OPTION_ARG_STRING, &pattern,
          "Colours of the top left 2x2 pixels: " PATTERNS, "ORDER"},
         {"backend", 0, 0, G_OPTION_ARG_STRING, &backend_text,
          "Where to debayer: auto (the default), cuda or cpu", "NAME"},
+        COLOUR_OPTIONS(&request),
         {NULL},
     };
     PixelFormat format = PIXEL_BAYER_RG8;
@@ -99,7 +118,11 @@ static ExitStatus run(int argc, char **argv, GError **error)
         return EXIT_FAILED;
     }
     mosaic->shape.format = format;
-    if (!backend_resolve(&backend, error) || !write_debayered(mosaic, backend, argv[2], error)) {
+    Colour colour;
+    bool corrects = !colour_request_is_empty(&request);
+    if ((corrects && !prepare_colour(&request, mosaic, &colour, error)) ||
+        !backend_resolve(&backend, error) ||
+        !write_debayered(mosaic, corrects ? &colour : NULL, backend, argv[2], error)) {
         return EXIT_FAILED;
     }
     print_result(argv[2], mosaic->shape, backend);
@@ -112,6 +135,8 @@ const Command command_debayer = {
     .n_operands = 2,
     .summary = "Turn one 8-bit Bayer mosaic into a colour PNG",
     .examples = "  rigrec debayer frame.pgm frame.png --pattern rggb\n"
-                "  rigrec debayer frame.pgm frame.png --pattern bggr --backend cuda\n",
+                "  rigrec debayer frame.pgm frame.png --pattern bggr --backend cuda\n"
+                "  rigrec debayer frame.pgm frame.png --pattern rggb --white-balance grey-world "
+                "--gamma srgb\n",
     .run = run,
 };

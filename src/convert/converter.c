@@ -111,7 +111,8 @@ int converter_n_in_flight(const Converter *converter)
     return converter->n_in_flight;
 }
 
-void converter_submit(Converter *converter, ImageShape shape, const uint8_t *mosaic, uint8_t *rgb)
+static void submit(Converter *converter, ImageShape shape, const Colour *colour,
+                   const uint8_t *mosaic, uint8_t *rgb)
 {
     const ConverterOptions *options = &converter->options;
     g_assert(converter->n_in_flight < options->depth && options->keeps_rgb == (rgb == NULL));
@@ -119,15 +120,20 @@ void converter_submit(Converter *converter, ImageShape shape, const uint8_t *mos
     g_assert(shape.width >= IMAGE_MIN_SIDE && shape.height >= IMAGE_MIN_SIDE);
     int place = (converter->oldest + converter->n_in_flight++) % options->depth;
     if (converter->lanes != NULL) {
-        gpu_lane_start(converter->lanes[place], shape, mosaic, rgb);
+        gpu_lane_start(converter->lanes[place], shape, colour, mosaic, rgb);
         return;
     }
     uint8_t *to = rgb != NULL ? rgb : converter->kept_rgb + kept_offset(converter, place);
     if (converter->team != NULL) {
-        debayer_team_start(converter->team, shape, mosaic, to);
+        debayer_team_start(converter->team, shape, colour, mosaic, to);
     } else {
-        debayer_rows(debayer_fastest(), shape, 0, shape.height, mosaic, to);
+        colour_debayer_rows(debayer_fastest(), colour, shape, 0, shape.height, mosaic, to);
     }
+}
+
+void converter_submit(Converter *converter, ImageShape shape, const uint8_t *mosaic, uint8_t *rgb)
+{
+    submit(converter, shape, NULL, mosaic, rgb);
 }
 
 bool converter_collect(Converter *converter, GError **error)
@@ -154,6 +160,21 @@ bool converter_run(Converter *converter, ImageShape shape, const uint8_t *mosaic
     g_assert(converter->n_in_flight == 0);
     converter_submit(converter, shape, mosaic, rgb);
     return converter_collect(converter, error);
+}
+
+bool converter_develop(Converter *converter, ImageShape shape, const Colour *colour,
+                       const uint8_t *stored, uint8_t *picture, GError **error)
+{
+    if (pixel_format_is_bayer(shape.format)) {
+        g_assert(converter->n_in_flight == 0);
+        submit(converter, shape, colour, stored, picture);
+        return converter_collect(converter, error);
+    }
+    memcpy(picture, stored, image_bytes(shape));
+    if (colour != NULL) {
+        colour_correct(colour, shape, picture);
+    }
+    return true;
 }
 
 bool converter_fetch(Converter *converter, ImageShape shape, uint8_t *rgb, GError **error)

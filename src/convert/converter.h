@@ -55,6 +55,11 @@ bool converter_collect(Converter *converter, GError **error);
 /* Submits and collects; nothing else may be in flight. */
 bool converter_run(Converter *converter, ImageShape shape, const uint8_t *mosaic, uint8_t *rgb,
                    GError **error);
+/* Any stored frame as a picture, in image_debayered_shape: debayered if it is a mosaic, and
+ * corrected in the same pass unless `colour` is NULL. Nothing else may be in flight. RGB8 and Mono8
+ * are done on the calling thread, and for them `converter` may be NULL. */
+bool converter_develop(Converter *converter, ImageShape shape, const Colour *colour,
+                       const uint8_t *stored, uint8_t *picture, GError **error);
 /* Copies out the kept RGB of the frame just collected, which had this shape. */
 bool converter_fetch(Converter *converter, ImageShape shape, uint8_t *rgb, GError **error);
 

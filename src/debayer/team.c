@@ -13,6 +13,7 @@ enum {
 
 typedef struct {
     ImageShape shape;
+    const Colour *colour;
     const uint8_t *mosaic;
     uint8_t *rgb;
 } Job;
@@ -42,7 +43,7 @@ static void do_next_band(DebayerTeam *team)
     int bottom = MIN(top + BAND_PIXELS / job.shape.width, job.shape.height);
     team->next_row = bottom;
     pthread_mutex_unlock(&team->lock);
-    debayer_rows(team->ops, job.shape, top, bottom, job.mosaic, job.rgb);
+    colour_debayer_rows(team->ops, job.colour, job.shape, top, bottom, job.mosaic, job.rgb);
     pthread_mutex_lock(&team->lock);
     team->n_rows_left -= bottom - top;
     if (team->n_rows_left == 0) {
@@ -118,10 +119,12 @@ int debayer_team_size(size_t n_pixels, int n_cpus)
     return MAX(MIN(n_bands, n_cpus), 1);
 }
 
-void debayer_team_start(DebayerTeam *team, ImageShape shape, const uint8_t *mosaic, uint8_t *rgb)
+void debayer_team_start(DebayerTeam *team, ImageShape shape, const Colour *colour,
+                        const uint8_t *mosaic, uint8_t *rgb)
 {
     lock_when_idle(team);
     team->job.shape = shape;
+    team->job.colour = colour;
     team->job.mosaic = mosaic;
     team->job.rgb = rgb;
     team->next_row = 0;

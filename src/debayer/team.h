@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/placement.h"
-#include "debayer/debayer.h"
+#include "debayer/colour.h"
 
 typedef struct DebayerTeam DebayerTeam;
 
@@ -16,6 +16,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(DebayerTeam, debayer_team_free)
 /* How many of `n_cpus` are worth waking for a frame of this size; at least one. */
 int debayer_team_size(size_t n_pixels, int n_cpus);
 
-/* Waits for the frame before, but not for this one. */
-void debayer_team_start(DebayerTeam *team, ImageShape shape, const uint8_t *mosaic, uint8_t *rgb);
+/* Waits for the frame before, but not for this one. `colour` may be NULL. */
+void debayer_team_start(DebayerTeam *team, ImageShape shape, const Colour *colour,
+                        const uint8_t *mosaic, uint8_t *rgb);
 void debayer_team_wait(DebayerTeam *team);

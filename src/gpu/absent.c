@@ -52,7 +52,8 @@ void gpu_lane_free(GpuLane *lane G_GNUC_UNUSED)
 }
 
 void gpu_lane_start(GpuLane *lane G_GNUC_UNUSED, ImageShape shape G_GNUC_UNUSED,
-                    const uint8_t *mosaic G_GNUC_UNUSED, uint8_t *rgb G_GNUC_UNUSED)
+                    const Colour *colour G_GNUC_UNUSED, const uint8_t *mosaic G_GNUC_UNUSED,
+                    uint8_t *rgb G_GNUC_UNUSED)
 {
 }
 
@@ -76,6 +77,12 @@ GpuTrial *gpu_trial_new(ImageShape shape G_GNUC_UNUSED, int n_frames G_GNUC_UNUS
 
 void gpu_trial_free(GpuTrial *trial G_GNUC_UNUSED)
 {
+}
+
+bool gpu_trial_set_colour(GpuTrial *trial G_GNUC_UNUSED, const Colour *colour G_GNUC_UNUSED,
+                          GError **error)
+{
+    return refuse(error);
 }
 
 bool gpu_trial_run(GpuTrial *trial G_GNUC_UNUSED, GpuWork work G_GNUC_UNUSED,

@@ -2,6 +2,7 @@
  * every call that can fail does, and says so. GPUs have CUDA's numbers. */
 #pragma once
 
+#include "frame/colour_pixel.h"
 #include "frame/format.h"
 
 #include <glib.h>
@@ -62,9 +63,10 @@ typedef struct {
 GpuLane *gpu_lane_new(const GpuLaneOptions *options, GError **error);
 /* Waits for a frame that is still in flight. */
 void gpu_lane_free(GpuLane *lane);
-/* `rgb` is NULL if the lane keeps it. Only copy mode takes buffers that were not shared. A failure
- * shows in gpu_lane_wait. */
-void gpu_lane_start(GpuLane *lane, ImageShape shape, const uint8_t *mosaic, uint8_t *rgb);
+/* `colour` may be NULL, and `rgb` is if the lane keeps it. Only copy mode takes buffers that were
+ * not shared. A failure shows in gpu_lane_wait. */
+void gpu_lane_start(GpuLane *lane, ImageShape shape, const Colour *colour, const uint8_t *mosaic,
+                    uint8_t *rgb);
 /* Sleeps until the GPU has done with both buffers. */
 bool gpu_lane_wait(GpuLane *lane, GError **error);
 /* The RGB that the lane has kept. */

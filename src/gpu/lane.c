@@ -9,6 +9,7 @@ struct GpuLane {
     cudaEvent_t done;
     uint8_t *mosaic; /* on the device, in copy mode */
     uint8_t *rgb;    /* on the device, unless the kernel writes to the host */
+    uint8_t *colour; /* on the device: the Colour of the frame in flight */
     cudaError_t start_status;
 };
 
@@ -17,7 +18,8 @@ static bool allocate_buffers(GpuLane *lane, GError **error)
     const GpuLaneOptions *options = &lane->options;
     bool copies = options->memory == GPU_MEMORY_COPY;
     bool needs_rgb = copies || options->keeps_rgb;
-    return (!copies || cuda_allocate(&lane->mosaic, options->max_pixels, error)) &&
+    return cuda_allocate(&lane->colour, sizeof(Colour), error) &&
+           (!copies || cuda_allocate(&lane->mosaic, options->max_pixels, error)) &&
            (!needs_rgb || cuda_allocate(&lane->rgb, 3 * options->max_pixels, error));
 }
 
@@ -52,6 +54,7 @@ void gpu_lane_free(GpuLane *lane)
     }
     (void)cudaFree(lane->mosaic);
     (void)cudaFree(lane->rgb);
+    (void)cudaFree(lane->colour);
     g_free(lane);
 }
 
@@ -74,14 +77,14 @@ static cudaError_t count_launch(GpuLane *lane, cudaError_t status)
     return status;
 }
 
-static cudaError_t start_with_copies(GpuLane *lane, ImageShape shape, const uint8_t *mosaic,
-                                     uint8_t *rgb)
+static cudaError_t start_with_copies(GpuLane *lane, ImageShape shape, const Colour *colour,
+                                     const uint8_t *mosaic, uint8_t *rgb)
 {
     size_t n_pixels = image_bytes(shape);
     cudaError_t status = copy(lane, lane->mosaic, mosaic, n_pixels, cudaMemcpyHostToDevice);
     if (status == cudaSuccess) {
-        status =
-            count_launch(lane, kernel_debayer(shape, 1, lane->mosaic, lane->rgb, lane->stream));
+        status = count_launch(
+            lane, kernel_debayer(shape, 1, colour, lane->mosaic, lane->rgb, lane->stream));
     }
     if (status == cudaSuccess && rgb != NULL) {
         status = copy(lane, rgb, lane->rgb, 3 * n_pixels, cudaMemcpyDeviceToHost);
@@ -98,8 +101,8 @@ static cudaError_t find_address(const GpuLane *lane, const uint8_t *host, void *
                : cudaSuccess;
 }
 
-static cudaError_t start_in_place(GpuLane *lane, ImageShape shape, const uint8_t *mosaic,
-                                  uint8_t *rgb)
+static cudaError_t start_in_place(GpuLane *lane, ImageShape shape, const Colour *colour,
+                                  const uint8_t *mosaic, uint8_t *rgb)
 {
     void *from = NULL;
     void *to = lane->rgb;
@@ -108,19 +111,28 @@ static cudaError_t start_in_place(GpuLane *lane, ImageShape shape, const uint8_t
         status = find_address(lane, rgb, &to);
     }
     if (status == cudaSuccess) {
-        status = count_launch(lane, kernel_debayer_from_host(shape, from, to, lane->stream));
+        status =
+            count_launch(lane, kernel_debayer_from_host(shape, colour, from, to, lane->stream));
     }
     return status;
 }
 
-void gpu_lane_start(GpuLane *lane, ImageShape shape, const uint8_t *mosaic, uint8_t *rgb)
+void gpu_lane_start(GpuLane *lane, ImageShape shape, const Colour *colour, const uint8_t *mosaic,
+                    uint8_t *rgb)
 {
     gpu_range_begin("submit");
     cudaError_t status = cudaSetDevice(lane->options.gpu);
+    const Colour *device_colour = NULL;
+    if (status == cudaSuccess && colour != NULL) {
+        /* A lane serves any camera, and 4 kB are not worth a cache. */
+        status = cudaMemcpyAsync(lane->colour, colour, sizeof *colour, cudaMemcpyHostToDevice,
+                                 lane->stream);
+        device_colour = (const Colour *)lane->colour;
+    }
     if (status == cudaSuccess) {
         status = lane->options.memory == GPU_MEMORY_COPY
-                     ? start_with_copies(lane, shape, mosaic, rgb)
-                     : start_in_place(lane, shape, mosaic, rgb);
+                     ? start_with_copies(lane, shape, device_colour, mosaic, rgb)
+                     : start_in_place(lane, shape, device_colour, mosaic, rgb);
     }
     if (status == cudaSuccess) {
         status = cudaEventRecord(lane->done, lane->stream);

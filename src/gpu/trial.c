@@ -13,6 +13,7 @@ struct GpuTrial {
     const uint8_t *host_mosaics;
     uint8_t *mosaics; /* on the device */
     uint8_t *rgb;     /* on the device */
+    uint8_t *colour;  /* a Colour on the device, or NULL */
     Npp *npp;         /* loaded on first use */
 };
 
@@ -41,6 +42,7 @@ void gpu_trial_free(GpuTrial *trial)
     }
     (void)cudaFree(trial->mosaics);
     (void)cudaFree(trial->rgb);
+    (void)cudaFree(trial->colour);
     if (trial->stream != NULL) {
         (void)cudaStreamDestroy(trial->stream);
     }
@@ -48,10 +50,18 @@ void gpu_trial_free(GpuTrial *trial)
     g_free(trial);
 }
 
+bool gpu_trial_set_colour(GpuTrial *trial, const Colour *colour, GError **error)
+{
+    return (trial->colour != NULL || cuda_allocate(&trial->colour, sizeof *colour, error)) &&
+           cuda_ok(cudaMemcpy(trial->colour, colour, sizeof *colour, cudaMemcpyHostToDevice),
+                   "take the colour settings", error);
+}
+
 static bool launch_debayer(GpuTrial *trial, size_t first_pixel, int n_frames, GError **error)
 {
-    return cuda_ok(kernel_debayer(trial->shape, n_frames, trial->mosaics + first_pixel,
-                                  trial->rgb + 3 * first_pixel, trial->stream),
+    return cuda_ok(kernel_debayer(trial->shape, n_frames, (const Colour *)trial->colour,
+                                  trial->mosaics + first_pixel, trial->rgb + 3 * first_pixel,
+                                  trial->stream),
                    "debayer", error);
 }
 

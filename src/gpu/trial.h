@@ -1,6 +1,7 @@
 /* Times kernels on frames that stay in GPU memory. For benchmarks, once gpu_probe has passed. */
 #pragma once
 
+#include "frame/colour_pixel.h"
 #include "frame/format.h"
 
 #include <glib.h>
@@ -20,6 +21,8 @@ GpuTrial *gpu_trial_new(ImageShape shape, int n_frames, const uint8_t *mosaics, 
 void gpu_trial_free(GpuTrial *trial);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuTrial, gpu_trial_free)
 
+/* Our kernel corrects colours from now on. */
+bool gpu_trial_set_colour(GpuTrial *trial, const Colour *colour, GError **error);
 /* Wipes the output, then does the work on all frames `n_rounds` times, back to back. Gives each
  * round's time by the GPU's clock. */
 bool gpu_trial_run(GpuTrial *trial, GpuWork work, int n_rounds, double *rounds_s, GError **error);

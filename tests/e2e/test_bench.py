@@ -12,9 +12,10 @@ def test_without_a_gpu_only_the_cpu_is_measured(rigrec):
     assert report == {"benchmark": "debayer", "frames": 20, "width": 101, "height": 50, "gpu": None}
     plain = figures.pop("plain_c")["value"]
     assert plain > 0
+    assert figures.pop("cpu_colour")["value"] > 0
     simd, ratio = figures.pop("simd"), figures.pop("simd_over_plain_c")
     assert simd["value"] is None or ratio["value"] == pytest.approx(simd["value"] / plain)
-    assert {"ceiling", "cuda", "cuda_per_frame", "npp"} <= figures.keys()
+    assert {"ceiling", "cuda", "cuda_per_frame", "cuda_colour", "npp"} <= figures.keys()
     assert all(figure["value"] is None and figure["not_measured"] for figure in figures.values())
     unmeasured = len(figures) + (2 if simd["value"] is None else 0)
     assert rigrec("bench", "debayer", *SMALL).stdout.count("not measured: ") == unmeasured

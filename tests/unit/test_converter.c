@@ -1,6 +1,5 @@
 /* Every backend gives the bytes of plain C. */
-#include "convert/converter.h"
-#include "convert/gpu_choice.h"
+#include "backends.h"
 #include "debayer/debayer.h"
 
 #include <string.h>
@@ -11,72 +10,12 @@
 
 enum { N_ORDERS = 4, UNTOUCHED = 0xa5 };
 
-typedef struct {
-    const char *name;
-    ConverterOptions options;
-} Way;
-
-static const Way ways[] = {
-    {"cpu", {.backend = BACKEND_CPU}},
-    {"cpu-team", {.backend = BACKEND_CPU, .n_cpus = 3}},
-    {"copy", {.backend = BACKEND_CUDA, .gpu_memory = GPU_MEMORY_COPY}},
-    {"mapped", {.backend = BACKEND_CUDA, .gpu_memory = GPU_MEMORY_MAPPED}},
-    {"managed", {.backend = BACKEND_CUDA, .gpu_memory = GPU_MEMORY_MANAGED}},
-};
-
-static bool skip_without_gpu(GpuMemory memory)
-{
-    g_autoptr(GError) obstacle = NULL;
-    g_autofree char *name = gpu_probe(&obstacle);
-    int n_gpus = 0;
-    g_autofree GpuFacts *gpus = name != NULL ? gpu_list(&n_gpus, &obstacle) : NULL;
-    if (gpus == NULL || !gpu_memory_resolve(&memory, gpus, &obstacle)) {
-        g_test_skip(obstacle->message);
-        return true;
-    }
-    return false;
-}
-
-static bool skip_without(const ConverterOptions *way)
-{
-    return way->backend == BACKEND_CUDA && skip_without_gpu(way->gpu_memory);
-}
-
-static Converter *open_converter(ConverterOptions options, size_t max_pixels, int depth,
-                                 bool keeps_rgb)
-{
-    options.max_pixels = max_pixels;
-    options.depth = depth;
-    options.keeps_rgb = keeps_rgb;
-    g_autoptr(GError) error = NULL;
-    Converter *converter = converter_open(&options, &error);
-    g_assert_no_error(error);
-    return converter;
-}
-
-/* Half are black or white, which drives the filters to both ends of their range. */
-static uint8_t *random_pixels(size_t n_pixels)
-{
-    uint8_t *pixels = g_malloc(n_pixels);
-    for (size_t i = 0; i < n_pixels; i++) {
-        int value = g_test_rand_int_range(-128, 384);
-        pixels[i] = (uint8_t)CLAMP(value, 0, 255);
-    }
-    return pixels;
-}
-
 static void assert_as_plain(ImageShape shape, const uint8_t *mosaic, const uint8_t *rgb)
 {
     size_t bytes = 3 * image_bytes(shape);
     g_autofree uint8_t *expected = g_malloc(bytes);
     debayer_plain(shape, mosaic, expected);
-    for (size_t i = 0; i < bytes; i++) {
-        if (rgb[i] != expected[i]) {
-            g_error("%s %dx%d: channel %zu at (%zu, %zu) is %d, not %d",
-                    pixel_format_info(shape.format)->pattern, shape.width, shape.height, i % 3,
-                    i / 3 % (size_t)shape.width, i / 3 / (size_t)shape.width, rgb[i], expected[i]);
-        }
-    }
+    assert_same_rgb(shape, rgb, expected);
 }
 
 /* The buffers fit exactly, so that a memory checker sees any access beyond the frame. */
@@ -191,16 +130,16 @@ static void test_cuda_works_on_after_refusing_too_much_memory(void)
 }
 
 #ifdef RIGREC_CUDA
-typedef cudaError_t (*Kernel)(ImageShape shape, int n_frames, const uint8_t *mosaic, uint8_t *rgb,
-                              cudaStream_t stream);
+typedef cudaError_t (*Kernel)(ImageShape shape, int n_frames, const Colour *colour,
+                              const uint8_t *mosaic, uint8_t *rgb, cudaStream_t stream);
 
-static cudaError_t debayer_each_from_host(ImageShape shape, int n_frames, const uint8_t *mosaic,
-                                          uint8_t *rgb, cudaStream_t stream)
+static cudaError_t debayer_each_from_host(ImageShape shape, int n_frames, const Colour *colour,
+                                          const uint8_t *mosaic, uint8_t *rgb, cudaStream_t stream)
 {
     cudaError_t status = cudaSuccess;
     for (int frame = 0; status == cudaSuccess && frame < n_frames; frame++) {
         size_t first = (size_t)frame * image_bytes(shape);
-        status = kernel_debayer_from_host(shape, mosaic + first, rgb + 3 * first, stream);
+        status = kernel_debayer_from_host(shape, colour, mosaic + first, rgb + 3 * first, stream);
     }
     return status;
 }
@@ -220,8 +159,9 @@ static void check_addresses(Kernel kernel, ImageShape shape, size_t in_offset, s
     g_assert_cmpint(cudaMalloc((void **)&device_out, out_bytes), ==, cudaSuccess);
     g_assert_cmpint(cudaMemcpy(device_in, in, in_bytes, cudaMemcpyDefault), ==, cudaSuccess);
     g_assert_cmpint(cudaMemset(device_out, UNTOUCHED, out_bytes), ==, cudaSuccess);
-    g_assert_cmpint(kernel(shape, N_FRAMES, device_in + in_offset, device_out + out_offset, NULL),
-                    ==, cudaSuccess);
+    g_assert_cmpint(
+        kernel(shape, N_FRAMES, NULL, device_in + in_offset, device_out + out_offset, NULL), ==,
+        cudaSuccess);
     g_assert_cmpint(cudaMemcpy(out, device_out, out_bytes, cudaMemcpyDefault), ==, cudaSuccess);
     (void)cudaFree(device_in);
     (void)cudaFree(device_out);

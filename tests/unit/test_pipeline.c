@@ -65,7 +65,8 @@ void gpu_lane_free(GpuLane *lane)
 }
 
 void gpu_lane_start(GpuLane *lane G_GNUC_UNUSED, ImageShape shape,
-                    const uint8_t *mosaic G_GNUC_UNUSED, uint8_t *rgb)
+                    const Colour *colour G_GNUC_UNUSED, const uint8_t *mosaic G_GNUC_UNUSED,
+                    uint8_t *rgb)
 {
     if (rgb != NULL) {
         memset(rgb, 0, 3 * image_bytes(shape));

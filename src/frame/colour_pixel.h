@@ -1,0 +1,58 @@
+/* What colour correction does to one pixel, in integers. The CPU and the GPU both compile this. */
+#pragma once
+
+#include <stdint.h>
+
+#ifdef __CUDACC__
+#define COLOUR_CODE __host__ __device__ inline
+#else
+#define COLOUR_CODE static inline
+#endif
+
+enum {
+    COLOUR_WHITE = 255 * 16, /* in linear light; a multiple of 255 leaves neutral settings exact */
+    COLOUR_GAIN_BITS = 8,
+    COLOUR_MATRIX_BITS = 12,
+};
+
+/* One camera's settings, ready for use. debayer/colour.h makes them, and its limits keep every sum
+ * within 32 bits. */
+typedef struct {
+    int32_t black;
+    int32_t gains[3]; /* from levels above black to linear light */
+    int32_t matrix[3][3];
+    uint8_t curve[COLOUR_WHITE + 1];
+} Colour;
+
+COLOUR_CODE int32_t colour_round_and_clip(int32_t value, int bits)
+{
+    int32_t rounded = value + (1 << (bits - 1));
+    int32_t light = (rounded > 0 ? rounded : 0) >> bits;
+    return light < COLOUR_WHITE ? light : (int32_t)COLOUR_WHITE;
+}
+
+/* Clipping before the matrix keeps a saturated highlight white. */
+COLOUR_CODE int32_t colour_balance(const Colour *colour, int channel, int32_t level)
+{
+    return colour_round_and_clip((level - colour->black) * colour->gains[channel],
+                                 COLOUR_GAIN_BITS);
+}
+
+COLOUR_CODE uint8_t colour_mix(const Colour *colour, int channel, const int32_t light[3])
+{
+    const int32_t *row = colour->matrix[channel];
+    int32_t sum = row[0] * light[0] + row[1] * light[1] + row[2] * light[2];
+    return colour->curve[colour_round_and_clip(sum, COLOUR_MATRIX_BITS)];
+}
+
+COLOUR_CODE void colour_pixel(const Colour *colour, uint8_t rgb[3])
+{
+    const int32_t light[3] = {colour_balance(colour, 0, rgb[0]), colour_balance(colour, 1, rgb[1]),
+                              colour_balance(colour, 2, rgb[2])};
+    uint8_t red = colour_mix(colour, 0, light);
+    uint8_t green = colour_mix(colour, 1, light);
+    uint8_t blue = colour_mix(colour, 2, light);
+    rgb[0] = red;
+    rgb[1] = green;
+    rgb[2] = blue;
+}
