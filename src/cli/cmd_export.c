@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "cli/cli.h"
+#include "cli/colour_options.h"
 #include "cli/progress_bar.h"
 #include "export/export.h"
 #include "store/take_lock.h"
@@ -138,6 +139,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
     g_autofree char *quality = NULL;
     g_autofree char *threads = NULL;
     g_autofree char *backend = NULL;
+    g_auto(ColourRequest) colour = {0};
     const GOptionEntry entries[] = {
         TEXT_OPTION("format", format, formats, "FORMAT"),
         TEXT_OPTION("out", out_path, "The folder, or the file of a format that is one", "PATH"),
@@ -153,6 +155,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
         TEXT_OPTION("threads", threads, "The default is one for each CPU", "N"),
         TEXT_OPTION("backend", backend, "Where to debayer: auto (the default), cuda or cpu",
                     "NAME"),
+        COLOUR_OPTIONS(&colour),
         {NULL},
     };
     if (!cli_parse(&command_export, entries, argc, argv, error)) {
@@ -166,6 +169,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
         .take_dir = argv[1],
         .out_path = out_path,
         .format = export_format_find(format, error),
+        .colour = &colour,
     };
     int stride = 0;
     if (request.format == NULL || !backend_from_name(backend, &request.backend, error) ||

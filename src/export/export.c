@@ -8,7 +8,7 @@
 enum { MAX_DEFAULT_THREADS = 64 };
 
 static const ExportFormat formats[] = {
-    {"png", "picture", SHARD_SETS, .needs_pixels = true, .write = export_png},
+    {"png", "picture", SHARD_SETS, .needs_pixels = true, .takes_colour = true, .write = export_png},
     {"pgm", "picture", SHARD_SETS, .needs_pixels = true, .write = export_pgm},
     {"csv", "row", SHARD_NOTHING, .write = export_csv},
 };
@@ -59,6 +59,10 @@ bool export_run(const ExportRequest *request, ExportResult *result, GError **err
     if (request->quality != 0 && !format->is_lossy) {
         return fail_usage(error, "%s loses nothing, so it has no --quality", format->name);
     }
+    if (!colour_request_is_empty(request->colour) && !format->takes_colour) {
+        return fail_usage(error, "%s holds no developed pictures; leave out the colour options",
+                          format->name);
+    }
     g_autoptr(Take) take = take_open(request->take_dir, error);
     if (take == NULL) {
         return false;
@@ -72,11 +76,17 @@ bool export_run(const ExportRequest *request, ExportResult *result, GError **err
     if (selection == NULL) {
         return false;
     }
+    g_autoptr(ColourPlan) colours =
+        colour_plan_new(request->colour, request->take_dir, take, selection, error);
+    if (colours == NULL) {
+        return false;
+    }
     Export export = {
         .request = request,
         .take = take,
         .manifest = take_manifest(take),
         .selection = selection,
+        .colours = colours,
         .tally = selection_tally(selection, take),
         .n_threads = request->n_threads > 0 ? request->n_threads : count_threads(),
     };

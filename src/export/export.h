@@ -2,6 +2,7 @@
 #pragma once
 
 #include "convert/converter.h"
+#include "export/colour_plan.h"
 #include "export/selection.h"
 
 typedef struct ExportFormat ExportFormat;
@@ -11,6 +12,7 @@ typedef struct {
     const char *out_path;
     const ExportFormat *format;
     SelectionOptions selection;
+    const ColourRequest *colour;
     Backend backend; /* not yet resolved */
     int n_threads;   /* 0 for one on each CPU that the process may use */
     int quality;     /* of a lossy format, 1 to 100; 0 for its default */
@@ -38,6 +40,7 @@ typedef struct {
     Take *take; /* for the calling thread */
     const Manifest *manifest;
     const Selection *selection; /* it has a camera */
+    const ColourPlan *colours;
     SelectionTally tally;
     int n_threads;
 } Export;
@@ -48,6 +51,7 @@ struct ExportFormat {
     ShardUnit shard_unit;
     bool needs_pixels;
     bool is_lossy;
+    bool takes_colour;
     bool (*write)(const Export *export, ExportResult *result, GError **error);
 };
 

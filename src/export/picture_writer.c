@@ -61,10 +61,11 @@ static bool write_picture(Worker *worker, StoredFrame frame, const uint8_t *pixe
     if (options->format == PICTURE_PGM) {
         return image_write_pgm(path, shape, pixels, error);
     }
-    if (!pixel_format_is_bayer(shape.format)) {
+    const Colour *colour = colour_plan_camera(options->colours, frame.camera);
+    if (!pixel_format_is_bayer(shape.format) && colour == NULL) {
         return image_write_png(path, shape, pixels, error);
     }
-    return converter_run(worker->converter, shape, pixels, worker->rgb, error) &&
+    return converter_develop(worker->converter, shape, colour, pixels, worker->rgb, error) &&
            image_write_png(path, image_debayered_shape(shape), worker->rgb, error);
 }
 
@@ -127,7 +128,9 @@ static bool start_worker(PictureWriter *writer, Worker *worker, GError **error)
     for (int camera = 0; camera < options->manifest->n_cameras; camera++) {
         ImageShape shape = options->manifest->cameras[camera].shape;
         max_bytes = MAX(max_bytes, image_bytes(shape));
-        if (options->format == PICTURE_PNG && pixel_format_is_bayer(shape.format)) {
+        if (options->format == PICTURE_PNG &&
+            (pixel_format_is_bayer(shape.format) ||
+             colour_plan_camera(options->colours, camera) != NULL)) {
             max_mosaic_bytes = MAX(max_mosaic_bytes, image_bytes(shape));
         }
     }

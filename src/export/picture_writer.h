@@ -2,6 +2,7 @@
 #pragma once
 
 #include "convert/converter.h"
+#include "export/colour_plan.h"
 #include "frame/status.h"
 #include "store/manifest.h"
 
@@ -14,8 +15,9 @@ typedef struct {
     PictureFormat format;
     Backend backend; /* resolved */
     int n_threads;
-    bool background;   /* yield the CPU to everything else */
-    bool skip_damaged; /* a frame that cannot be read back is a warning, not an error */
+    bool background;           /* yield the CPU to everything else */
+    bool skip_damaged;         /* a frame that cannot be read back is a warning, not an error */
+    const ColourPlan *colours; /* borrowed, or NULL */
 } PictureOptions;
 
 typedef struct PictureWriter PictureWriter;

@@ -100,6 +100,7 @@ static bool export_pictures(const Export *export, PictureFormat format, ExportRe
         .format = format,
         .backend = request->backend,
         .n_threads = export->n_threads,
+        .colours = export->colours,
         .skip_damaged = true,
     };
     if (options.backend == BACKEND_AUTO && !debayers(options.manifest, format)) {

@@ -1,0 +1,126 @@
+#include "export/colour_plan.h"
+
+#include "base/error.h"
+#include "store/frame_reader.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    Colour colour;
+    char *description; /* NULL if the camera has no correction */
+} CameraColour;
+
+struct ColourPlan {
+    int n_cameras;
+    CameraColour cameras[];
+};
+
+static char *join_numbers(const double *numbers, int count)
+{
+    GString *text = g_string_new(NULL);
+    for (int i = 0; i < count; i++) {
+        char digits[G_ASCII_DTOSTR_BUF_SIZE];
+        g_string_append_printf(text, "%s%s", i > 0 ? "," : "",
+                               g_ascii_formatd(digits, sizeof digits, "%.15g", numbers[i]));
+    }
+    return g_string_free(text, FALSE);
+}
+
+static char *describe(const ColourSettings *settings)
+{
+    g_autofree char *gains = join_numbers(settings->gains, 3);
+    g_autofree char *matrix = join_numbers(settings->matrix, 9);
+    g_autofree char *gamma = join_numbers(&settings->gamma, 1);
+    return g_strdup_printf("--black-level %d --white-balance %s --colour-matrix %s --gamma %s",
+                           settings->black_level, gains, matrix,
+                           settings->gamma == COLOUR_GAMMA_SRGB ? "srgb" : gamma);
+}
+
+/* The camera's first whole frame from that set on. An unreadable one is an error: passing over it
+ * would let a passing fault of the disk give one shard other gains. */
+static bool measure(const char *take_dir, Take *take, int camera, ColourChoice *choice,
+                    GError **error)
+{
+    const Manifest *manifest = take_manifest(take);
+    const TakeCamera *stored = &manifest->cameras[camera];
+    StoredFrame frame = {.camera = camera, .set = choice->grey_world_set};
+    while (frame.set < take_n_sets(take) &&
+           !status_is_whole(take_read_set(take, frame.set)->entries[camera].status)) {
+        frame.set++;
+    }
+    if (frame.set >= take_n_sets(take)) {
+        return fail_usage(error,
+                          "camera '%s' has no whole frame from set %" PRId64
+                          " on; name an earlier set, or give --white-balance '%s=R,G,B'",
+                          stored->name, choice->grey_world_set, stored->name);
+    }
+    frame.location = take_read_set(take, frame.set)->entries[camera].location;
+    g_autofree uint8_t *pixels = g_try_malloc(image_bytes(stored->shape));
+    if (pixels == NULL) {
+        return fail(error, "there is no memory for a frame of camera '%s'", stored->name);
+    }
+    g_autoptr(GError) damage = NULL;
+    if (!frame_read(take_dir, manifest, frame, pixels, &damage)) {
+        return fail(error, "%s; measure another set, with --white-balance grey-world:SET",
+                    damage->message);
+    }
+    if (!colour_choice_measure(choice, stored->shape, pixels, error)) {
+        g_prefix_error(error, "camera '%s', set %" PRId64 ": ", stored->name, frame.set);
+        return false;
+    }
+    g_autofree char *gains = join_numbers(choice->settings.gains, 3);
+    g_message("grey-world in set %" PRId64 ": --white-balance '%s=%s'", frame.set, stored->name,
+              gains);
+    return true;
+}
+
+ColourPlan *colour_plan_new(const ColourRequest *request, const char *take_dir, Take *take,
+                            const Selection *selection, GError **error)
+{
+    const Manifest *manifest = take_manifest(take);
+    int n_cameras = manifest->n_cameras;
+    g_autofree const char **names = g_new0(const char *, n_cameras + 1);
+    for (int camera = 0; camera < n_cameras; camera++) {
+        names[camera] = manifest->cameras[camera].name;
+    }
+    g_autofree ColourChoice *choices = g_new(ColourChoice, n_cameras);
+    if (!colour_request_choose(request, names, n_cameras, choices, error)) {
+        return NULL;
+    }
+    g_autoptr(ColourPlan) plan =
+        g_malloc0(sizeof(ColourPlan) + (size_t)n_cameras * sizeof(CameraColour));
+    plan->n_cameras = n_cameras;
+    for (int i = 0; i < selection->n_cameras; i++) {
+        int camera = selection->cameras[i];
+        ColourChoice *choice = &choices[camera];
+        PixelFormat format = manifest->cameras[camera].shape.format;
+        if (choice->grey_world && format != PIXEL_MONO8 &&
+            !measure(take_dir, take, camera, choice, error)) {
+            return NULL;
+        }
+        if (choice->given) {
+            colour_prepare(&choice->settings, format, &plan->cameras[camera].colour);
+            plan->cameras[camera].description = describe(&choice->settings);
+        }
+    }
+    return g_steal_pointer(&plan);
+}
+
+void colour_plan_free(ColourPlan *plan)
+{
+    for (int camera = 0; camera < plan->n_cameras; camera++) {
+        g_free(plan->cameras[camera].description);
+    }
+    g_free(plan);
+}
+
+const Colour *colour_plan_camera(const ColourPlan *plan, int camera)
+{
+    return plan != NULL && plan->cameras[camera].description != NULL ? &plan->cameras[camera].colour
+                                                                     : NULL;
+}
+
+const char *colour_plan_describe(const ColourPlan *plan, int camera)
+{
+    return colour_plan_camera(plan, camera) != NULL ? plan->cameras[camera].description : "none";
+}
