@@ -158,6 +158,28 @@ static bool set_extent(Camera *camera, const char *size_name, OptionalNumber siz
             genicam_set_number(genicam, offset_name, offset.value, SIZE_SLACK, error));
 }
 
+/* The link's, or the largest that the camera takes. */
+static int allowed_packet_size(Camera *camera)
+{
+    int wanted = camera->rig->links[camera->config->link].packet_size;
+    double min = 0;
+    double max = 0;
+    bool limited = genicam_get_range(&camera->genicam, "GevSCPSPacketSize", &min, &max);
+    return limited && max >= 1 && max < wanted ? (int)max : wanted;
+}
+
+static bool set_packet_size(Camera *camera, GError **error)
+{
+    int wanted = camera->rig->links[camera->config->link].packet_size;
+    g_autoptr(GError) cause = NULL;
+    if (genicam_set_number(&camera->genicam, "GevSCPSPacketSize", wanted, SIZE_SLACK, &cause)) {
+        return true;
+    }
+    int allowed = allowed_packet_size(camera);
+    return allowed < wanted ? fail(error, "%s; set packet_size = %d", cause->message, allowed)
+                            : fail(error, "%s; change packet_size", cause->message);
+}
+
 static bool read_shape(Camera *camera, GError **error)
 {
     Genicam *genicam = &camera->genicam;
@@ -288,9 +310,7 @@ bool camera_write_settings(Camera *camera, const RigCamera *config, GError **err
     /* The rig file's features come late, so that they can overrule the profile, but before the
      * size, which binning changes the meaning of. */
     return apply(camera, "prepare", error) && apply(camera, "ptp_on", error) &&
-           set_pixel_format(camera, error) &&
-           genicam_set_number(&camera->genicam, "GevSCPSPacketSize",
-                              camera->rig->links[config->link].packet_size, SIZE_SLACK, error) &&
+           set_pixel_format(camera, error) && set_packet_size(camera, error) &&
            set_manual(camera, "exposure_us", config->exposure_us, "ExposureAuto", EXPOSURE_SLACK_US,
                       error) &&
            set_manual(camera, "gain_db", config->gain_db, "GainAuto", GAIN_SLACK_DB, error) &&
@@ -364,8 +384,7 @@ bool camera_read_offer(Camera *camera, CameraOffer *offer, GError **error)
     }
     offer->shape.width = (int)CLAMP(width, IMAGE_MIN_SIDE, IMAGE_MAX_SIDE);
     offer->shape.height = (int)CLAMP(height, IMAGE_MIN_SIDE, IMAGE_MAX_SIDE);
-    return camera_try_packets(camera, camera->rig->links[camera->config->link].packet_size,
-                              &offer->packet_size, error);
+    return camera_try_packets(camera, allowed_packet_size(camera), &offer->packet_size, error);
 }
 
 bool camera_follows_lead(const Camera *camera)

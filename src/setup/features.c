@@ -178,7 +178,7 @@ bool feature_is_individual(const char *name)
 {
     return g_regex_match_simple("SerialNumber|^Device(User)?ID$|MACAddress|"
                                 "^Gev(Current|Persistent)IPAddress|Timestamp(Latch)?Value|"
-                                "OffsetFromMaster|^(Ptp|GevIEEE1588)ClockID$",
+                                "OffsetFromMaster|^GevSCSP$|^(Ptp|GevIEEE1588)ClockID$",
                                 name, G_REGEX_CASELESS, 0);
 }
 

@@ -310,6 +310,23 @@ def test_init_suits_the_cameras_and_never_overwrites(rigrec):
     assert (rigrec.folder / "new.ini").read_text() == text
 
 
+def test_init_writes_a_rig_that_real_descriptions_accept(rigrec, shared_data):
+    files = ("Basler-a2A2600-20gmBAS", "AVT_Manta_G507C")
+    descriptions = [
+        f"cam{n:02}:xml={shared_data}/genicam/{file}.xml" for n, file in enumerate(files, 1)
+    ]
+    rigrec.emulate(loopback_rig(rigrec.folder, cameras=2), *descriptions, "lock_ms=0")
+    made = rigrec.json("init", "--interface=lo", "--out=new.ini")["rig"]
+    assert (len(made["cameras"]), made["links"][0]["packet_size"]) == (2, 8192)
+    assert Report(rigrec, "new.ini", *NO_DISK).failed() == {"disk"}
+
+    rig = rigrec.folder / "new.ini"
+    rig.write_text(rig.read_text().replace("= 8192", "= 9000"))
+    assert "set packet_size = 8192" in Report(rigrec, rig, *NO_DISK).only(
+        "settings", "fail", "cam01"
+    )
+
+
 def test_a_swapped_camera_is_refused(rigrec):
     rig = loopback_rig(rigrec.folder, cam02={"serial": "111"})
     error = recording.record(rigrec, rig, "--sets=1", cameras=["cam02:serial=222"], status=1)

@@ -111,7 +111,9 @@ static void test_missing_parts_are_named(void)
         {GOOD "[link b]\ninterface = lo", "6: link 'b' has no host_address"},
         {GOOD "[link b]\ninterface = lo\nhost_address = 10.0.1.1", "4: *names no link"},
         {"[camera a]\naddress = 10.0.0.2", "1: *on no link"},
-        {"{\"cameras\": [{\"name\": \"a\", \"address\": null}]}", "1: *has no address"},
+        {"{\"links\": [{\"name\": \"l\", \"interface\": \"lo\", \"host_address\": \"10.0.0.1\"}],"
+         "\"cameras\": [{\"name\": \"a\", \"address\": null}]}",
+         "1: *has no address"},
         {0},
     });
 }
