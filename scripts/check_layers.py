@@ -28,6 +28,8 @@ LIBRARIES = [
     ("Aravis", r"(aravis[^/]*/)?arv\w*\.h", ["camera", "receive", "emulator"]),
     ("CUDA", r"(cuda|npp|nv|cub/|thrust/|cooperative_groups).*", ["gpu", "kernels"]),
     ("libpng", r"(libpng\d*/)?png(conf)?\.h", ["image"]),
+    ("libjpeg", r"jpeglib\.h|jerror\.h", ["image"]),
+    ("libtiff", r"tiff(io)?\.h", ["image"]),
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 SUFFIXES = {".c", ".h", ".cu", ".cuh"}

@@ -189,6 +189,8 @@ const Command command_export = {
     .summary = "Write a take's frames or timing in another tool's format",
     .examples = "  rigrec export takes/001 --format png --out pictures\n"
                 "  rigrec export takes/001 --format png --out pictures --seconds 10-20 --every 5\n"
+                "  rigrec export takes/001 --format colmap --out scene --complete-only\n"
+                "  rigrec export takes/001 --format jpeg --out pictures --shard 3/8\n"
                 "  rigrec export takes/001 --format csv --out frames.csv\n",
     .run = run,
 };

@@ -2,7 +2,9 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/whole_file.h"
 #include "store/layout.h"
+#include "store/members.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -21,17 +23,40 @@ static char *quote(const char *name)
     return g_strdup_printf("\"%s\"", doubled->str);
 }
 
-static void write_row(FILE *file, const FrameSet *set, const char *camera, const SetEntry *entry)
+static void write_ns(FILE *file, const PtpTime *time)
 {
-    (void)fprintf(file, "%" PRId64 ",%s,%s,%s,", set->number, camera, status_name(entry->status),
-                  cause_name(entry->cause));
-    if (set->scheduled.ns != 0) {
-        (void)fprintf(file, "%" PRId64, set->scheduled.ns);
-    }
     (void)fputc(',', file);
-    if (entry->has_timestamp) {
-        (void)fprintf(file, "%" PRId64, entry->timestamp.ns);
+    if (time != NULL) {
+        (void)fprintf(file, "%" PRId64, time->ns);
     }
+}
+
+/* ISO 8601. Spreadsheets keep text, and would round nanoseconds since 1970 to 15 digits. */
+static void write_utc(FILE *file, const PtpTime *time, const int64_t *utc_offset_ns)
+{
+    (void)fputc(',', file);
+    int64_t ns = 0;
+    if (time == NULL || utc_offset_ns == NULL ||
+        __builtin_sub_overflow(time->ns, *utc_offset_ns, &ns) || ns < 0) {
+        return;
+    }
+    struct tm utc = {0};
+    char seconds[sizeof "2000-01-01T00:00:00"] = "";
+    (void)strftime(seconds, sizeof seconds, "%FT%T", gmtime_r(&(time_t){ns / NS_PER_S}, &utc));
+    (void)fprintf(file, "%s.%09" PRId64 "Z", seconds, ns % NS_PER_S);
+}
+
+static void write_row(FILE *file, const FrameSet *set, const char *camera, const SetEntry *entry,
+                      const int64_t *utc_offset_ns)
+{
+    const PtpTime *scheduled = set->scheduled.ns != 0 ? &set->scheduled : NULL;
+    const PtpTime *timestamp = entry->has_timestamp ? &entry->timestamp : NULL;
+    (void)fprintf(file, "%" PRId64 ",%s,%s,%s", set->number, camera, status_name(entry->status),
+                  cause_name(entry->cause));
+    write_ns(file, scheduled);
+    write_ns(file, timestamp);
+    write_utc(file, scheduled, utc_offset_ns);
+    write_utc(file, timestamp, utc_offset_ns);
     (void)fputc('\n', file);
 }
 
@@ -42,7 +67,11 @@ static bool write_rows(FILE *file, const Export *export, ExportResult *result, G
     for (int camera = 0; camera < manifest->n_cameras; camera++) {
         names[camera] = quote(manifest->cameras[camera].name);
     }
-    (void)fputs("set,camera,status,cause,scheduled_ns,timestamp_ns\n", file);
+    (void)fputs("set,camera,status,cause,scheduled_ns,timestamp_ns,scheduled_utc,timestamp_utc\n",
+                file);
+    int64_t offset_ns = 0;
+    bool knows_utc =
+        member_int(manifest->timescale, "utc_offset_ns", INT64_MIN, INT64_MAX, &offset_ns);
     const Selection *selection = export->selection;
     int64_t n_rows = export->tally.n_sets * selection->n_cameras;
     int64_t cursor = 0;
@@ -50,7 +79,8 @@ static bool write_rows(FILE *file, const Export *export, ExportResult *result, G
          !ferror(file) && (set = selection_next(selection, export->take, &cursor)) != NULL;) {
         for (int i = 0; i < selection->n_cameras; i++) {
             int camera = selection->cameras[i];
-            write_row(file, set, names[camera], &set->entries[camera]);
+            write_row(file, set, names[camera], &set->entries[camera],
+                      knows_utc ? &offset_ns : NULL);
         }
         result->n_written += selection->n_cameras;
         if (!export_progress(export, result->n_written, 0, n_rows, error)) {
@@ -60,18 +90,20 @@ static bool write_rows(FILE *file, const Export *export, ExportResult *result, G
     return !ferror(file) || fail_errno(error, "cannot write %s", export->request->out_path);
 }
 
-/* Takes the descriptor, which may be -1 with errno set. */
-static bool write_and_close(Fd fd, const Export *export, ExportResult *result, GError **error)
+/* To a link, a pipe or a device, which a draft would replace. */
+static bool write_through(const Export *export, ExportResult *result, GError **error)
 {
+    const char *path = export->request->out_path;
+    Fd fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
     FILE *file = fd >= 0 ? fdopen(fd, "w") : NULL;
     if (file == NULL) {
-        error_set_errno(error, "cannot create %s", export->request->out_path);
+        error_set_errno(error, "cannot create %s", path);
         fd_close(&fd);
         return false;
     }
     bool written = write_rows(file, export, result, error);
     if (fclose(file) != 0 && written) {
-        return fail_errno(error, "cannot write %s", export->request->out_path);
+        return fail_errno(error, "cannot write %s", path);
     }
     return written;
 }
@@ -104,21 +136,15 @@ bool export_csv(const Export *export, ExportResult *result, GError **error)
     if (!check_target(path, error)) {
         return false;
     }
-    /* A link, a pipe or a device is written through; a rename would replace it. */
     struct stat existing = {0};
     if (lstat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
-        return write_and_close(open(path, O_WRONLY | O_TRUNC | O_CLOEXEC), export, result, error);
+        return write_through(export, result, error);
     }
     g_autofree char *folder = g_path_get_dirname(path);
     if (g_mkdir_with_parents(folder, 0777) != 0) {
         return fail_errno(error, "cannot create %s", folder);
     }
-    g_autofree char *draft = g_build_filename(folder, ".rigrec-XXXXXX", NULL);
-    Fd fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
-    bool written = write_and_close(fd, export, result, error) &&
-                   (rename(draft, path) == 0 || fail_errno(error, "cannot create %s", path));
-    if (!written && fd >= 0) {
-        (void)unlink(draft);
-    }
-    return written;
+    g_autoptr(WholeFile) draft = whole_file_new(path, error);
+    return draft != NULL && write_rows(whole_file_stream(draft), export, result, error) &&
+           whole_file_publish(draft, error);
 }

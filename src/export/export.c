@@ -9,7 +9,12 @@ enum { MAX_DEFAULT_THREADS = 64 };
 
 static const ExportFormat formats[] = {
     {"png", "picture", SHARD_SETS, .needs_pixels = true, .takes_colour = true, .write = export_png},
+    {"jpeg", "picture", SHARD_SETS, .needs_pixels = true, .is_lossy = true, .takes_colour = true,
+     .write = export_jpeg},
     {"pgm", "picture", SHARD_SETS, .needs_pixels = true, .write = export_pgm},
+    {"dng", "picture", SHARD_SETS, .needs_pixels = true, .write = export_dng},
+    {"colmap", "picture", SHARD_SETS, .needs_pixels = true, .is_lossy = true, .takes_colour = true,
+     .write = export_colmap},
     {"csv", "row", SHARD_NOTHING, .write = export_csv},
 };
 

@@ -66,5 +66,8 @@ bool export_progress(const Export *export, int64_t n_done, int64_t n_kept, int64
                      GError **error);
 
 bool export_csv(const Export *export, ExportResult *result, GError **error);
+bool export_colmap(const Export *export, ExportResult *result, GError **error);
+bool export_dng(const Export *export, ExportResult *result, GError **error);
+bool export_jpeg(const Export *export, ExportResult *result, GError **error);
 bool export_pgm(const Export *export, ExportResult *result, GError **error);
 bool export_png(const Export *export, ExportResult *result, GError **error);

@@ -1,7 +1,6 @@
 #include "export/picture_writer.h"
 
 #include "base/error.h"
-#include "image/image_file.h"
 #include "store/frame_reader.h"
 
 #include <pthread.h>
@@ -9,6 +8,8 @@
 #include <unistd.h>
 
 enum { LOWEST_PRIORITY = 19 };
+
+typedef enum { PICTURE_WRITTEN, PICTURE_KEPT, PICTURE_SKIPPED, PICTURE_FAILED } Outcome;
 
 typedef struct {
     StoredFrame frame;
@@ -34,7 +35,8 @@ struct PictureWriter {
     GQueue jobs;
     int64_t n_left; /* queued or in hand */
     int64_t n_written;
-    int64_t n_skipped;
+    int64_t n_kept;
+    GArray *damaged_sets;
     GError *failure;
 };
 
@@ -49,44 +51,73 @@ char *picture_writer_path(const PictureWriter *writer, int camera, int64_t set)
 {
     const PictureOptions *options = &writer->options;
     g_autofree char *name = g_strdup_printf("%08" G_GINT64_FORMAT ".%s", set,
-                                            options->format == PICTURE_PNG ? "png" : "pgm");
+                                            image_type_extension(options->encoding.type));
     return g_build_filename(options->out_dir, options->manifest->cameras[camera].name, name, NULL);
 }
 
-static bool write_picture(Worker *worker, StoredFrame frame, const uint8_t *pixels, GError **error)
+static int count_cameras(const PictureOptions *options)
+{
+    return options->cameras != NULL ? (int)options->cameras->len : options->manifest->n_cameras;
+}
+
+static int nth_camera(const PictureOptions *options, int i)
+{
+    return options->cameras != NULL ? g_array_index(options->cameras, int, i) : i;
+}
+
+/* Whether a camera's pictures differ from its stored frames. */
+static bool develops(const PictureOptions *options, int camera)
+{
+    return !image_type_is_raw(options->encoding.type) &&
+           (pixel_format_is_bayer(options->manifest->cameras[camera].shape.format) ||
+            colour_plan_camera(options->colours, camera) != NULL);
+}
+
+static bool write_picture(Worker *worker, const char *path, int camera, const uint8_t *pixels,
+                          GError **error)
 {
     const PictureOptions *options = &worker->writer->options;
-    ImageShape shape = options->manifest->cameras[frame.camera].shape;
-    g_autofree char *path = picture_writer_path(worker->writer, frame.camera, frame.set);
-    if (options->format == PICTURE_PGM) {
-        return image_write_pgm(path, shape, pixels, error);
+    ImageShape shape = options->manifest->cameras[camera].shape;
+    if (!develops(options, camera)) {
+        return image_write(path, options->encoding, shape, pixels, error);
     }
-    const Colour *colour = colour_plan_camera(options->colours, frame.camera);
-    if (!pixel_format_is_bayer(shape.format) && colour == NULL) {
-        return image_write_png(path, shape, pixels, error);
-    }
+    const Colour *colour = colour_plan_camera(options->colours, camera);
     return converter_develop(worker->converter, shape, colour, pixels, worker->rgb, error) &&
-           image_write_png(path, image_debayered_shape(shape), worker->rgb, error);
+           image_write(path, options->encoding, image_debayered_shape(shape), worker->rgb, error);
+}
+
+static Outcome make_picture(Worker *worker, const Job *job, GError **error)
+{
+    const PictureOptions *options = &worker->writer->options;
+    int camera = job->frame.camera;
+    g_autofree char *path = picture_writer_path(worker->writer, camera, job->frame.set);
+    if (options->keep_whole && image_file_is_whole(path, options->encoding.type,
+                                                   options->manifest->cameras[camera].shape)) {
+        return PICTURE_KEPT;
+    }
+    if (job->pixels == NULL &&
+        !frame_read(options->take_dir, options->manifest, job->frame, worker->stored, error)) {
+        return options->skip_damaged ? PICTURE_SKIPPED : PICTURE_FAILED;
+    }
+    const uint8_t *pixels =
+        job->pixels != NULL ? g_bytes_get_data(job->pixels, NULL) : worker->stored;
+    return write_picture(worker, path, camera, pixels, error) ? PICTURE_WRITTEN : PICTURE_FAILED;
 }
 
 static void do_job(Worker *worker, const Job *job)
 {
     PictureWriter *writer = worker->writer;
-    const PictureOptions *options = &writer->options;
     g_autoptr(GError) error = NULL;
-    const uint8_t *pixels =
-        job->pixels != NULL ? g_bytes_get_data(job->pixels, NULL) : worker->stored;
-    bool readable = job->pixels != NULL || frame_read(options->take_dir, options->manifest,
-                                                      job->frame, worker->stored, &error);
-    bool written = readable && write_picture(worker, job->frame, pixels, &error);
-    bool skipped = !readable && options->skip_damaged;
-    if (skipped) {
+    Outcome outcome = make_picture(worker, job, &error);
+    if (outcome == PICTURE_SKIPPED) {
         g_warning("left out %s", error->message);
     }
     pthread_mutex_lock(&writer->lock);
-    writer->n_written += written;
-    writer->n_skipped += skipped;
-    if (!skipped && writer->failure == NULL) {
+    writer->n_written += outcome == PICTURE_WRITTEN;
+    writer->n_kept += outcome == PICTURE_KEPT;
+    if (outcome == PICTURE_SKIPPED) {
+        g_array_append_val(writer->damaged_sets, job->frame.set);
+    } else if (writer->failure == NULL) {
         writer->failure = g_steal_pointer(&error);
     }
     writer->n_left--;
@@ -125,12 +156,11 @@ static bool start_worker(PictureWriter *writer, Worker *worker, GError **error)
     const PictureOptions *options = &writer->options;
     size_t max_bytes = 1;
     size_t max_mosaic_bytes = 0;
-    for (int camera = 0; camera < options->manifest->n_cameras; camera++) {
+    for (int i = 0; i < count_cameras(options); i++) {
+        int camera = nth_camera(options, i);
         ImageShape shape = options->manifest->cameras[camera].shape;
         max_bytes = MAX(max_bytes, image_bytes(shape));
-        if (options->format == PICTURE_PNG &&
-            (pixel_format_is_bayer(shape.format) ||
-             colour_plan_camera(options->colours, camera) != NULL)) {
+        if (develops(options, camera)) {
             max_mosaic_bytes = MAX(max_mosaic_bytes, image_bytes(shape));
         }
     }
@@ -152,7 +182,8 @@ static bool start_worker(PictureWriter *writer, Worker *worker, GError **error)
 
 static bool make_folders(const PictureOptions *options, GError **error)
 {
-    for (int camera = 0; camera < options->manifest->n_cameras; camera++) {
+    for (int i = 0; i < count_cameras(options); i++) {
+        int camera = nth_camera(options, i);
         g_autofree char *folder =
             g_build_filename(options->out_dir, options->manifest->cameras[camera].name, NULL);
         if (g_mkdir_with_parents(folder, 0777) != 0) {
@@ -170,6 +201,7 @@ PictureWriter *picture_writer_new(const PictureOptions *options, GError **error)
     writer->options.take_dir = g_strdup(options->take_dir);
     writer->options.out_dir = g_strdup(options->out_dir);
     writer->workers = g_new0(Worker, options->n_threads);
+    writer->damaged_sets = g_array_new(FALSE, FALSE, sizeof(int64_t));
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->has_job, NULL);
     pthread_cond_init(&writer->job_done, NULL);
@@ -197,6 +229,7 @@ void picture_writer_free(PictureWriter *writer)
         g_free(worker->rgb);
     }
     g_queue_clear_full(&writer->jobs, job_free);
+    g_array_unref(writer->damaged_sets);
     g_clear_error(&writer->failure);
     pthread_cond_destroy(&writer->job_done);
     pthread_cond_destroy(&writer->has_job);
@@ -256,9 +289,14 @@ int64_t picture_writer_n_written(PictureWriter *writer)
     return read_count(writer, &writer->n_written);
 }
 
-int64_t picture_writer_n_skipped(PictureWriter *writer)
+int64_t picture_writer_n_kept(PictureWriter *writer)
 {
-    return read_count(writer, &writer->n_skipped);
+    return read_count(writer, &writer->n_kept);
+}
+
+const GArray *picture_writer_damaged_sets(PictureWriter *writer)
+{
+    return writer->damaged_sets;
 }
 
 bool picture_writer_check(PictureWriter *writer, GError **error)

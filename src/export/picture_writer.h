@@ -4,19 +4,20 @@
 #include "convert/converter.h"
 #include "export/colour_plan.h"
 #include "frame/status.h"
+#include "image/image_file.h"
 #include "store/manifest.h"
-
-typedef enum { PICTURE_PNG, PICTURE_PGM } PictureFormat;
 
 typedef struct {
     const char *take_dir;
     const Manifest *manifest; /* borrowed */
+    const GArray *cameras;    /* of int, borrowed: those that will have pictures; NULL for all */
     const char *out_dir;
-    PictureFormat format;
+    ImageEncoding encoding;
     Backend backend; /* resolved */
     int n_threads;
     bool background;           /* yield the CPU to everything else */
     bool skip_damaged;         /* a frame that cannot be read back is a warning, not an error */
+    bool keep_whole;           /* a picture that is there already is not written again */
     const ColourPlan *colours; /* borrowed, or NULL */
 } PictureOptions;
 
@@ -37,7 +38,9 @@ void picture_writer_add_pixels(PictureWriter *writer, int camera, int64_t set, G
 /* Waits up to timeout_ns for at most `n_left` frames to be unwritten; returns how many are. */
 int64_t picture_writer_wait(PictureWriter *writer, int64_t n_left, int64_t timeout_ns);
 int64_t picture_writer_n_written(PictureWriter *writer);
-int64_t picture_writer_n_skipped(PictureWriter *writer);
+int64_t picture_writer_n_kept(PictureWriter *writer);
+/* Of int64_t: the set of each frame that was skipped. Only while no frame is unwritten. */
+const GArray *picture_writer_damaged_sets(PictureWriter *writer);
 /* False, with the first error, once any picture has failed. The others are still tried. */
 bool picture_writer_check(PictureWriter *writer, GError **error);
 

@@ -1,34 +1,30 @@
-#include "export/export.h"
+#include "export/pictures.h"
 
 #include "base/error.h"
+#include "export/claim.h"
 #include "export/picture_writer.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
 
 #define PROGRESS_PERIOD_NS (100 * NS_PER_MS)
 
-/* The queue holds only locations. */
-enum { MAX_QUEUED = 256 };
+enum { QUEUED_PER_THREAD = 16, DEFAULT_JPEG_QUALITY = 95 };
 
-static bool check_format(const Manifest *manifest, PictureFormat format, GError **error)
+static bool check_cameras(const Export *export, ImageType type, bool *debayers, GError **error)
 {
-    for (int camera = 0; format == PICTURE_PGM && camera < manifest->n_cameras; camera++) {
-        if (manifest->cameras[camera].shape.format == PIXEL_RGB8) {
+    for (int i = 0; i < export->selection->n_cameras; i++) {
+        const TakeCamera *camera = &export->manifest->cameras[export->selection->cameras[i]];
+        if (image_type_is_raw(type) && camera->shape.format == PIXEL_RGB8) {
             return fail_usage(error,
-                              "camera '%s' is stored as RGB, which PGM cannot hold; "
+                              "camera '%s' is stored as RGB, which %s cannot hold; "
                               "use --format png",
-                              manifest->cameras[camera].name);
+                              camera->name, image_type_extension(type));
         }
+        *debayers |= !image_type_is_raw(type) && pixel_format_is_bayer(camera->shape.format);
     }
     return true;
-}
-
-static bool debayers(const Manifest *manifest, PictureFormat format)
-{
-    for (int camera = 0; format == PICTURE_PNG && camera < manifest->n_cameras; camera++) {
-        if (pixel_format_is_bayer(manifest->cameras[camera].shape.format)) {
-            return true;
-        }
-    }
-    return false;
 }
 
 /* Until no more than `n_left` pictures are unwritten. */
@@ -36,10 +32,9 @@ static bool wait_for(PictureWriter *writer, int64_t n_left, const Export *export
 {
     for (bool reached = false; !reached;) {
         reached = picture_writer_wait(writer, n_left, PROGRESS_PERIOD_NS) <= n_left;
-        if (!picture_writer_check(writer, error)) {
-            return false;
-        }
-        if (!export_progress(export, picture_writer_n_written(writer), 0,
+        int64_t n_kept = picture_writer_n_kept(writer);
+        if (!picture_writer_check(writer, error) ||
+            !export_progress(export, picture_writer_n_written(writer) + n_kept, n_kept,
                              export->tally.n_whole_frames, error)) {
             return false;
         }
@@ -47,65 +42,72 @@ static bool wait_for(PictureWriter *writer, int64_t n_left, const Export *export
     return true;
 }
 
-/* Tools pair cameras by file name, so an older picture in a gap would pass for this take's. It may
- * also be the only good copy of a damaged frame, so it stays. */
-static bool warn_of_older_picture(const PictureWriter *writer, int camera, int64_t set)
-{
-    g_autofree char *path = picture_writer_path(writer, camera, set);
-    bool exists = g_file_test(path, G_FILE_TEST_EXISTS);
-    if (exists) {
-        g_warning("%s was there before, and this take has no such frame; "
-                  "export to an empty folder to keep takes apart",
-                  path);
-    }
-    return exists;
-}
-
 static bool write_sets(PictureWriter *writer, const Export *export, GError **error)
 {
-    bool warned = false;
+    const Selection *selection = export->selection;
     int64_t cursor = 0;
-    for (const FrameSet *set;
-         (set = selection_next(export->selection, export->take, &cursor)) != NULL;) {
-        for (int i = 0; i < export->selection->n_cameras; i++) {
-            int camera = export->selection->cameras[i];
-            if (status_is_whole(set->entries[camera].status)) {
-                picture_writer_add_stored(writer, camera, set->number,
-                                          set->entries[camera].location);
-            } else {
-                warned = warned || warn_of_older_picture(writer, camera, set->number);
+    for (const FrameSet *set; (set = selection_next(selection, export->take, &cursor)) != NULL;) {
+        for (int i = 0; i < selection->n_cameras; i++) {
+            const SetEntry *entry = &set->entries[selection->cameras[i]];
+            if (status_is_whole(entry->status)) {
+                picture_writer_add_stored(writer, selection->cameras[i], set->number,
+                                          entry->location);
             }
         }
-        if (!wait_for(writer, MAX_QUEUED, export, error)) {
+        if (!wait_for(writer, (int64_t)QUEUED_PER_THREAD * export->n_threads, export, error)) {
             return false;
         }
-    }
-    if (!warned) {
-        (void)warn_of_older_picture(writer, 0, take_n_sets(export->take));
     }
     return wait_for(writer, 0, export, error);
 }
 
-static bool export_pictures(const Export *export, PictureFormat format, ExportResult *result,
-                            GError **error)
+/* --complete-only promises every camera the same files, and damage shows only on reading. */
+static bool remove_damaged_sets(PictureWriter *writer, const Export *export, ExportResult *result,
+                                GError **error)
 {
-    const ExportRequest *request = export->request;
-    if (!check_format(export->manifest, format, error)) {
+    const GArray *sets = picture_writer_damaged_sets(writer);
+    for (guint place = 0; place < sets->len; place++) {
+        int64_t n_removed = 0;
+        for (int i = 0; i < export->selection->n_cameras; i++) {
+            g_autofree char *path = picture_writer_path(writer, export->selection->cameras[i],
+                                                        g_array_index(sets, int64_t, place));
+            if (unlink(path) == 0) {
+                n_removed++;
+            } else if (errno != ENOENT) {
+                return fail_errno(error, "cannot remove %s, whose set is not complete", path);
+            }
+        }
+        int64_t n_new = MIN(n_removed, result->n_written);
+        result->n_written -= n_new;
+        result->n_kept -= n_removed - n_new;
+    }
+    return true;
+}
+
+bool export_pictures(const Export *export, const char *dir, ImageEncoding encoding,
+                     ExportResult *result, GError **error)
+{
+    const Selection *selection = export->selection;
+    PictureOptions options = {
+        .take_dir = export->request->take_dir,
+        .manifest = export->manifest,
+        .cameras = selection->chosen,
+        .out_dir = dir,
+        .encoding = encoding,
+        .colours = export->colours,
+        .backend = export->request->backend,
+        .n_threads = (int)CLAMP(export->tally.n_whole_frames, 1, export->n_threads),
+        .skip_damaged = true,
+        .keep_whole = true,
+    };
+    bool debayers = false;
+    if (!check_cameras(export, encoding.type, &debayers, error)) {
         return false;
     }
-    PictureOptions options = {
-        .take_dir = request->take_dir,
-        .manifest = export->manifest,
-        .out_dir = request->out_path,
-        .format = format,
-        .backend = request->backend,
-        .n_threads = export->n_threads,
-        .colours = export->colours,
-        .skip_damaged = true,
-    };
-    if (options.backend == BACKEND_AUTO && !debayers(options.manifest, format)) {
+    if (options.backend == BACKEND_AUTO && !debayers) {
         options.backend = BACKEND_CPU;
-    } else if (!backend_resolve(&options.backend, error)) {
+    }
+    if (!backend_resolve(&options.backend, error) || !claim_folder(export, dir, encoding, error)) {
         return false;
     }
     g_autoptr(PictureWriter) writer = picture_writer_new(&options, error);
@@ -113,16 +115,42 @@ static bool export_pictures(const Export *export, PictureFormat format, ExportRe
         return false;
     }
     result->n_written = picture_writer_n_written(writer);
-    result->n_damaged = picture_writer_n_skipped(writer);
+    result->n_kept = picture_writer_n_kept(writer);
+    result->n_damaged = picture_writer_damaged_sets(writer)->len;
+    if (selection->complete_only) {
+        return remove_damaged_sets(writer, export, result, error);
+    }
+    int64_t n_gaps =
+        export->tally.n_sets * selection->n_cameras - result->n_written - result->n_kept;
+    if (n_gaps > 0) {
+        g_warning("%" PRId64 " picture%s absent, so pair cameras by file name; for a tool that "
+                  "pairs by position, export with --complete-only",
+                  n_gaps, n_gaps == 1 ? " is" : "s are");
+    }
     return true;
-}
-
-bool export_pgm(const Export *export, ExportResult *result, GError **error)
-{
-    return export_pictures(export, PICTURE_PGM, result, error);
 }
 
 bool export_png(const Export *export, ExportResult *result, GError **error)
 {
-    return export_pictures(export, PICTURE_PNG, result, error);
+    ImageEncoding encoding = {.type = IMAGE_PNG};
+    return export_pictures(export, export->request->out_path, encoding, result, error);
+}
+
+bool export_jpeg(const Export *export, ExportResult *result, GError **error)
+{
+    int quality = export->request->quality;
+    ImageEncoding encoding = {IMAGE_JPEG, quality > 0 ? quality : DEFAULT_JPEG_QUALITY};
+    return export_pictures(export, export->request->out_path, encoding, result, error);
+}
+
+bool export_pgm(const Export *export, ExportResult *result, GError **error)
+{
+    ImageEncoding encoding = {.type = IMAGE_PGM};
+    return export_pictures(export, export->request->out_path, encoding, result, error);
+}
+
+bool export_dng(const Export *export, ExportResult *result, GError **error)
+{
+    ImageEncoding encoding = {.type = IMAGE_DNG};
+    return export_pictures(export, export->request->out_path, encoding, result, error);
 }

@@ -18,3 +18,11 @@ bool image_decode_png(FILE *file, Image *image, GError **error);
 
 bool image_encode_pgm(FILE *file, ImageShape shape, const uint8_t *pixels, GError **error);
 bool image_encode_png(FILE *file, ImageShape shape, const uint8_t *pixels, GError **error);
+bool image_encode_jpeg(FILE *file, ImageShape shape, const uint8_t *pixels, int quality,
+                       GError **error);
+/* The file is empty, and its descriptor can be read too. */
+bool image_encode_dng(FILE *file, ImageShape shape, const uint8_t *pixels, GError **error);
+
+/* Whether a file that was written here for this shape reaches its end. */
+bool image_pgm_is_whole(int64_t file_bytes, ImageShape shape);
+bool image_dng_is_whole(int fd);

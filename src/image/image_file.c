@@ -2,13 +2,12 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/whole_file.h"
 #include "image/formats.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
-
-typedef bool (*Encoder)(FILE *file, ImageShape shape, const uint8_t *pixels, GError **error);
 
 bool image_allocate(Image *image, PixelFormat format, int64_t width, int64_t height, GError **error)
 {
@@ -76,58 +75,79 @@ void image_free(Image *image)
     }
 }
 
-/* Takes the descriptor. */
-static bool encode_and_close(Fd fd, Encoder encode, ImageShape shape, const uint8_t *pixels,
-                             GError **error)
+const char *image_type_extension(ImageType type)
 {
-    FILE *file = fdopen(fd, "wb");
-    if (file == NULL) {
-        error_set_errno(error, "cannot write it");
-        fd_close(&fd);
-        return false;
-    }
-    bool encoded = encode(file, shape, pixels, error);
-    if (fclose(file) != 0 && encoded) {
-        return fail_errno(error, "cannot write it");
-    }
-    return encoded;
+    static const char *const extensions[] = {
+        [IMAGE_PNG] = "png", [IMAGE_JPEG] = "jpg", [IMAGE_PGM] = "pgm", [IMAGE_DNG] = "dng"};
+    return extensions[type];
 }
 
-static bool write_whole(const char *path, Encoder encode, ImageShape shape, const uint8_t *pixels,
-                        GError **error)
+bool image_type_is_raw(ImageType type)
 {
-    /* The rename would replace a device or a link such as /dev/stdout. */
-    struct stat existing = {0};
-    if (lstat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
-        return fail(error, "%s exists and is not a regular file; choose another name", path);
+    return type == IMAGE_PGM || type == IMAGE_DNG;
+}
+
+static bool encode(FILE *file, ImageEncoding encoding, ImageShape shape, const uint8_t *pixels,
+                   GError **error)
+{
+    if (image_type_is_raw(encoding.type) && shape.format == PIXEL_RGB8) {
+        return fail(error, "this format cannot hold RGB8 pixels; use PNG");
     }
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *temporary = g_build_filename(folder, ".rigrec-XXXXXX", NULL);
-    Fd fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666);
-    if (fd < 0) {
-        return fail_errno(error, "cannot create %s", path);
+    switch (encoding.type) {
+    case IMAGE_PNG:
+        return image_encode_png(file, shape, pixels, error);
+    case IMAGE_JPEG:
+        return image_encode_jpeg(file, shape, pixels, encoding.quality, error);
+    case IMAGE_PGM:
+        return image_encode_pgm(file, shape, pixels, error);
+    case IMAGE_DNG:
+        return image_encode_dng(file, shape, pixels, error);
     }
-    if (!encode_and_close(fd, encode, shape, pixels, error)) {
+    g_assert_not_reached();
+}
+
+bool image_write(const char *path, ImageEncoding encoding, ImageShape shape, const uint8_t *pixels,
+                 GError **error)
+{
+    g_autoptr(WholeFile) draft = whole_file_new(path, error);
+    if (draft == NULL) {
+        return false;
+    }
+    if (!encode(whole_file_stream(draft), encoding, shape, pixels, error)) {
         g_prefix_error(error, "%s: ", path);
-    } else if (rename(temporary, path) != 0) {
-        error_set_errno(error, "cannot create %s", path);
-    } else {
-        return true;
+        return false;
     }
-    (void)unlink(temporary);
-    return false;
+    return whole_file_publish(draft, error);
 }
 
 bool image_write_png(const char *path, ImageShape shape, const uint8_t *pixels, GError **error)
 {
-    return write_whole(path, image_encode_png, shape, pixels, error);
+    return image_write(path, (ImageEncoding){.type = IMAGE_PNG}, shape, pixels, error);
 }
 
-bool image_write_pgm(const char *path, ImageShape shape, const uint8_t *pixels, GError **error)
+static bool ends_with(Fd fd, int64_t file_bytes, const char *ending)
 {
-    if (pixel_format_info(shape.format)->bytes_per_pixel != 1) {
-        return fail(error, "%s: PGM cannot hold %s pixels; use PNG", path,
-                    pixel_format_info(shape.format)->name);
+    char found[16] = {0};
+    int64_t bytes = (int64_t)strlen(ending);
+    return pread(fd, found, bytes, file_bytes - bytes) == bytes && g_str_equal(found, ending);
+}
+
+bool image_file_is_whole(const char *path, ImageType type, ImageShape shape)
+{
+    g_auto(Fd) fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    struct stat file = {0};
+    if (fd < 0 || fstat(fd, &file) != 0 || !S_ISREG(file.st_mode)) {
+        return false;
     }
-    return write_whole(path, image_encode_pgm, shape, pixels, error);
+    switch (type) {
+    case IMAGE_PNG:
+        return ends_with(fd, file.st_size, "IEND\xae\x42\x60\x82");
+    case IMAGE_JPEG:
+        return ends_with(fd, file.st_size, "\xff\xd9");
+    case IMAGE_PGM:
+        return image_pgm_is_whole(file.st_size, shape);
+    case IMAGE_DNG:
+        return image_dng_is_whole(fd);
+    }
+    g_assert_not_reached();
 }

@@ -15,6 +15,22 @@ Image *image_read(const char *path, GError **error);
 void image_free(Image *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_free)
 
-/* A file appears whole or not at all. One byte a pixel is written as grey; PGM takes no other. */
+typedef enum { IMAGE_PNG, IMAGE_JPEG, IMAGE_PGM, IMAGE_DNG } ImageType;
+
+typedef struct {
+    ImageType type;
+    int quality; /* of JPEG, 1 to 100 */
+} ImageEncoding;
+
+/* Without the dot. */
+const char *image_type_extension(ImageType type);
+/* A raw type holds a sensor's samples, and so no RGB. The others show a mosaic as grey. */
+bool image_type_is_raw(ImageType type);
+
+/* A file appears whole or not at all. */
+bool image_write(const char *path, ImageEncoding encoding, ImageShape shape, const uint8_t *pixels,
+                 GError **error);
 bool image_write_png(const char *path, ImageShape shape, const uint8_t *pixels, GError **error);
-bool image_write_pgm(const char *path, ImageShape shape, const uint8_t *pixels, GError **error);
+/* Whether image_write's file is there to its last byte, which a power cut can undo. It reads only
+ * the end. */
+bool image_file_is_whole(const char *path, ImageType type, ImageShape shape);

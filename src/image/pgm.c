@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#define HEADER "P5\n%d %d\n255\n"
+
 enum { MAX_DIGITS = 18 };
 
 /* A comment runs from '#' to the end of its line, and reads as that line end. */
@@ -74,9 +76,15 @@ bool image_decode_pgm(FILE *file, Image *image, GError **error)
 
 bool image_encode_pgm(FILE *file, ImageShape shape, const uint8_t *pixels, GError **error)
 {
-    if (fprintf(file, "P5\n%d %d\n255\n", shape.width, shape.height) < 0 ||
+    if (fprintf(file, HEADER, shape.width, shape.height) < 0 ||
         fwrite(pixels, image_bytes(shape), 1, file) != 1) {
         return fail_errno(error, "cannot write it");
     }
     return true;
+}
+
+bool image_pgm_is_whole(int64_t file_bytes, ImageShape shape)
+{
+    return file_bytes ==
+           snprintf(NULL, 0, HEADER, shape.width, shape.height) + (int64_t)image_bytes(shape);
 }

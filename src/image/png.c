@@ -1,10 +1,9 @@
-/* PNG through libpng. It reports errors by longjmp, so nothing here uses g_autoptr. Samples pass
- * unchanged, whatever gamma the file states: they may be a mosaic. */
+/* Reads PNG through libpng. It reports errors by longjmp, so nothing here uses g_autoptr. Samples
+ * pass unchanged, whatever gamma the file states: they may be a mosaic. */
 #include "base/error.h"
 #include "image/formats.h"
 
 #include <png.h>
-#include <zlib.h>
 
 static void on_error(png_structp png, const char *message)
 {
@@ -22,14 +21,6 @@ static void on_read(png_structp png, png_bytep data, size_t bytes)
     FILE *file = png_get_io_ptr(png);
     if (fread(data, 1, bytes, file) != bytes) {
         image_set_read_error(file, png_get_error_ptr(png));
-        png_longjmp(png, 1);
-    }
-}
-
-static void on_write(png_structp png, png_bytep data, size_t bytes)
-{
-    if (fwrite(data, 1, bytes, png_get_io_ptr(png)) != bytes) {
-        error_set_errno(png_get_error_ptr(png), "cannot write it");
         png_longjmp(png, 1);
     }
 }
@@ -73,36 +64,4 @@ bool image_decode_png(FILE *file, Image *image, GError **error)
         info != NULL ? read_image(png, info, image, error) : fail(error, "libpng could not start");
     png_destroy_read_struct(&png, &info, NULL);
     return decoded;
-}
-
-static bool write_image(png_structp png, png_infop info, ImageShape shape, const uint8_t *pixels)
-{
-    if (setjmp(png_jmpbuf(png))) {
-        return false;
-    }
-    png_set_IHDR(png, info, (png_uint_32)shape.width, (png_uint_32)shape.height, 8,
-                 shape.format == PIXEL_RGB8 ? PNG_COLOR_TYPE_RGB : PNG_COLOR_TYPE_GRAY,
-                 PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    /* Sensor noise leaves deflate no long matches to find, so searching for them only costs time.
-     * One fixed filter saves trying all five on each row. */
-    png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_SUB);
-    png_set_compression_strategy(png, Z_RLE);
-    png_set_compression_level(png, Z_BEST_SPEED);
-    png_write_info(png, info);
-    for (int y = 0; y < shape.height; y++) {
-        png_write_row(png, pixels + (size_t)y * image_row_bytes(shape));
-    }
-    png_write_end(png, NULL);
-    return true;
-}
-
-bool image_encode_png(FILE *file, ImageShape shape, const uint8_t *pixels, GError **error)
-{
-    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, error, on_error, on_warning);
-    png_infop info = png_create_info_struct(png);
-    png_set_write_fn(png, file, on_write, NULL);
-    bool encoded = info != NULL ? write_image(png, info, shape, pixels)
-                                : fail(error, "libpng could not start");
-    png_destroy_write_struct(&png, &info);
-    return encoded;
 }

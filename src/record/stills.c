@@ -26,7 +26,7 @@ Stills *stills_new(const char *take_dir, const Manifest *manifest, int64_t every
         &(PictureOptions){.take_dir = take_dir,
                           .manifest = manifest,
                           .out_dir = out_dir,
-                          .format = PICTURE_PNG,
+                          .encoding = {.type = IMAGE_PNG},
                           .backend = backend,
                           .n_threads = (int)CLAMP(g_get_num_processors() / 2, 2, 8),
                           .background = true},

@@ -1,5 +1,6 @@
 /* For LD_PRELOAD. The calls named in STALL_CALLS hang on a segment while the file STALL_FLAG
- * exists, and add their name to that file. With STALL_FAILS they fail with EIO instead. */
+ * exists, and add their name to that file. With STALL_FAILS they fail with EIO instead.
+ * STALL_SEGMENT narrows it to the segments of one name. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
@@ -17,8 +18,10 @@ static bool stall(const char *call, int fd)
     (void)snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
     const char *flag = secure_getenv("STALL_FLAG");
     const char *calls = secure_getenv("STALL_CALLS");
+    const char *segment = secure_getenv("STALL_SEGMENT");
     if (flag == NULL || calls == NULL || strstr(calls, call) == NULL ||
-        readlink(link, path, sizeof path - 1) < 0 || strstr(path, ".mcap") == NULL) {
+        readlink(link, path, sizeof path - 1) < 0 ||
+        strstr(path, segment != NULL ? segment : ".mcap") == NULL) {
         return true;
     }
     int note = open(flag, O_WRONLY | O_APPEND | O_CLOEXEC);

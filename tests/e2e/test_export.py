@@ -1,12 +1,13 @@
 """`rigrec export` writes what the take holds, under the right names, and harms nothing."""
 
+import json
 import os
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import takes
+from exports import export, files, picture
 from takes import PAIR, Camera, scheduled_ns, stage
 
 FATES = {
@@ -16,33 +17,24 @@ FATES = {
 }
 
 
-def export(rigrec, take, format, out="out", status=0):
-    return rigrec("export", take, "--format", format, "--out", out, status=status)
-
-
-def files(folder):
-    found = (path for path in folder.rglob("*") if path.is_file())
-    return {str(path.relative_to(folder)): path.read_bytes() for path in found}
-
-
-def picture(path):
-    with Image.open(path) as image:
-        return np.asarray(image)
-
-
 def test_csv_has_a_row_per_set_and_camera(rigrec, tmp_path):
     cameras = [Camera("côté", offset_ns=9), Camera('a,"b"')]
     take = stage(tmp_path / "take", cameras, sets=3, fate=lambda *frame: FATES.get(frame))
+    manifest = takes.read_manifest(take)
+    manifest["timescale"] = {"name": "TAI", "utc_offset_ns": 37 * 10**9}
+    (take / "take.json").write_text(json.dumps(manifest))
     export(rigrec, take, "csv", "new/frames.csv", status=3)
     t0, t1, t2 = map(scheduled_ns, range(3))
+    second = "2027-01-15T07:59:23"
+    u0, u1, u2 = (f"{second}.{ms:03}000000Z" for ms in (0, 50, 100))
     expected = (
-        "set,camera,status,cause,scheduled_ns,timestamp_ns\n"
-        f"0,côté,ok,,{t0},{t0}\n"
-        f'0,"a,""b""",ok,,{t0},{t0}\n'
-        f"1,côté,mistimed,late,{t1},{t1 + 300_000}\n"
-        f'1,"a,""b""",incomplete,packets_lost,{t1},{t1 + 5}\n'
-        f"2,côté,ok,,{t2},{t2}\n"
-        f'2,"a,""b""",missing,no_frame,{t2},\n'
+        "set,camera,status,cause,scheduled_ns,timestamp_ns,scheduled_utc,timestamp_utc\n"
+        f"0,côté,ok,,{t0},{t0},{u0},{u0}\n"
+        f'0,"a,""b""",ok,,{t0},{t0},{u0},{u0}\n'
+        f"1,côté,mistimed,late,{t1},{t1 + 300_000},{u1},{second}.050300000Z\n"
+        f'1,"a,""b""",incomplete,packets_lost,{t1},{t1 + 5},{u1},{second}.050000005Z\n'
+        f"2,côté,ok,,{t2},{t2},{u2},{u2}\n"
+        f'2,"a,""b""",missing,no_frame,{t2},,{u2},\n'
     )
     assert files(tmp_path / "new") == {"frames.csv": expected.encode()}
     assert export(rigrec, take, "csv", "/dev/stdout", status=3).stdout == expected
@@ -50,7 +42,9 @@ def test_csv_has_a_row_per_set_and_camera(rigrec, tmp_path):
 
 def test_pgm_is_the_untouched_mosaic_of_each_whole_frame(rigrec, tmp_path):
     take = stage(tmp_path / "take", sets=200, per_segment=64, fate=lambda *f: FATES.get(f))
-    assert "198 of 200 sets complete" in export(rigrec, take, "pgm", status=3).stderr
+    warnings = export(rigrec, take, "pgm", status=3).stderr
+    assert "198 of 200 sets complete" in warnings
+    assert "2 pictures are absent, so pair cameras by file name" in warnings
     whole = {(c, n) for c in range(2) for n in range(200)} - {(1, 1), (1, 2)}
     assert len(files(tmp_path / "out")) == len(whole)
     for place, number in whole:
@@ -86,10 +80,12 @@ def test_a_damaged_frame_is_left_out_and_named(rigrec, tmp_path):
     assert sorted(files(tmp_path / "out")) == names
 
 
-def test_a_picture_of_another_take_in_a_gap_is_pointed_out(rigrec, tmp_path):
-    export(rigrec, stage(tmp_path / "first", sets=3), "pgm")
-    second = stage(tmp_path / "second", sets=3, fate=lambda *frame: FATES.get(frame))
-    assert "right/00000001.pgm was there before" in export(rigrec, second, "pgm", status=3).stderr
+def test_complete_only_drops_the_whole_set_of_a_damaged_frame(rigrec, tmp_path):
+    take = stage(tmp_path / "take", sets=2)
+    takes.flip_byte(take / "left" / "000000.mcap", 2 * 4096)
+    for wrote in ("Wrote 2 pictures", "Wrote 0 pictures to out, and kept 2"):
+        assert wrote in export(rigrec, take, "pgm", "out", "--complete-only", status=3).stdout
+        assert sorted(files(tmp_path / "out")) == ["left/00000001.pgm", "right/00000001.pgm"]
 
 
 def test_the_take_is_never_written_over(rigrec, tmp_path):
@@ -108,6 +104,7 @@ def test_the_take_is_never_written_over(rigrec, tmp_path):
     ("store", "format", "mend"),
     [
         ("rgb", "pgm", "use --format png"),
+        ("rgb", "dng", "use --format png"),
         ("none", "png", "use --format csv"),
         ("raw", "gif", "there is no format 'gif'; use png, "),
     ],
@@ -121,8 +118,14 @@ def test_what_cannot_be_exported_is_refused_with_the_mend(rigrec, tmp_path, stor
 def test_a_failed_write_is_an_error(rigrec, tmp_path):
     take = stage(tmp_path / "take", sets=2)
     assert "No space left" in export(rigrec, take, "csv", "/dev/full", status=1).stderr
-    (tmp_path / "out" / "left" / "00000001.png").mkdir(parents=True)
+    export(rigrec, take, "png", "out", "--sets", 0)
+    (tmp_path / "out" / "left" / "00000001.png").mkdir()
     assert "00000001.png" in export(rigrec, take, "png", status=1).stderr
+
+
+def test_utc_is_blank_where_the_take_does_not_know_it(rigrec, tmp_path):
+    row = takes.read_rows(rigrec, stage(tmp_path / "take", sets=1))[0]
+    assert row["timestamp_ns"] and row["scheduled_utc"] == row["timestamp_utc"] == ""
 
 
 def test_a_name_stays_text_in_csv(rigrec, tmp_path):

@@ -128,7 +128,7 @@ def test_completion_offers_values(prefix):
         "record --sets ": "",
         "record --emulate sta": "starter.ini starter.json",
         "record --out li": "linuxptp",
-        "export --format ": "csv pgm png",
+        "export --format p": "pgm png",
         "debayer --pattern ": "rggb bggr grbg gbrg",
         "bench d": "debayer disk",
         "check --sysfs pro": "profiles",

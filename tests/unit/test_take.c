@@ -221,8 +221,13 @@ static void test_pictures_come_from_a_growing_segment(void)
     g_autoptr(Script) script = run_script(ONE_CAMERA "frame 0 0 ok '' 0");
     FrameLocation location = script->entries[0][0].location;
     g_autofree char *out = g_build_filename(script->dir, "png", NULL);
-    PictureOptions options = {
-        script->dir, script->manifest, out, PICTURE_PNG, BACKEND_CPU, 2, true, false, NULL};
+    PictureOptions options = {.take_dir = script->dir,
+                              .manifest = script->manifest,
+                              .out_dir = out,
+                              .encoding = {.type = IMAGE_PNG},
+                              .backend = BACKEND_CPU,
+                              .n_threads = 2,
+                              .background = true};
     g_autoptr(PictureWriter) writer = picture_writer_new(&options, NULL);
     /* Set 7 is not what lies there, and must not be written under that name. */
     picture_writer_add_stored(writer, 0, 7, location);

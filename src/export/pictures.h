@@ -1,0 +1,9 @@
+/* A file for each whole frame. */
+#pragma once
+
+#include "export/export.h"
+#include "image/image_file.h"
+
+/* Into DIR/<camera>/, where `dir` is the export's folder or lies within it. */
+bool export_pictures(const Export *export, const char *dir, ImageEncoding encoding,
+                     ExportResult *result, GError **error);
