@@ -5,6 +5,7 @@
  *   start STORE SETS_PER_SEGMENT
  *   trigger SET
  *   frame CAMERA SET STATUS CAUSE DELAY_NS    stored if it is whole
+ *   overrule CAMERA SET CAUSE                 a frame already stored turns out mistimed
  *   stray CAMERA DELAY_NS
  *   set SET                                   a camera with no frame is missing, cause no_frame
  *   synced                                    waits until the index on disk has every set
@@ -123,6 +124,15 @@ static inline bool script_store(Script *script, FrameInfo info, FrameLocation *l
     return stored;
 }
 
+static inline Cause script_cause(const char *name)
+{
+    Cause cause = CAUSE_NONE;
+    while (cause < N_CAUSES && !g_str_equal(cause_name(cause), name)) {
+        cause++;
+    }
+    return cause;
+}
+
 static inline void script_frame(Script *script, char **words)
 {
     FrameInfo info = {.camera = (int)script_number(words[0]), .set = script_number(words[1])};
@@ -130,9 +140,7 @@ static inline void script_frame(Script *script, char **words)
     while (info.status < STATUS_MISSING && !g_str_equal(status_name(info.status), words[2])) {
         info.status++;
     }
-    while (info.cause < N_CAUSES && !g_str_equal(cause_name(info.cause), words[3])) {
-        info.cause++;
-    }
+    info.cause = script_cause(words[3]);
     SetEntry *entry = &script->entries[info.set % SCRIPT_MAX_OPEN_SETS][info.camera];
     *entry =
         (SetEntry){info.status, info.cause, info.status != STATUS_MISSING, info.timestamp, {0}};
@@ -140,6 +148,13 @@ static inline void script_frame(Script *script, char **words)
         entry->status = STATUS_MISSING;
         entry->cause = CAUSE_WRITE_FAILED;
     }
+}
+
+static inline void script_overrule(Script *script, char **words)
+{
+    SetEntry *entries = script->entries[script_number(words[1]) % SCRIPT_MAX_OPEN_SETS];
+    entries[script_number(words[0])].status = STATUS_MISTIMED;
+    entries[script_number(words[0])].cause = script_cause(words[2]);
 }
 
 static inline void script_stray(Script *script, char **words)
@@ -198,9 +213,11 @@ static inline void script_run_line(Script *script, const char *line)
         int n_words;
         void (*run)(Script *script, char **words);
     } steps[] = {
-        {"camera", 5, script_camera}, {"start", 2, script_start}, {"trigger", 1, script_trigger},
-        {"frame", 5, script_frame},   {"stray", 2, script_stray}, {"set", 1, script_set},
-        {"synced", 0, script_synced}, {"limit", 1, script_limit}, {"finish", 0, script_finish},
+        {"camera", 5, script_camera},   {"start", 2, script_start},
+        {"trigger", 1, script_trigger}, {"frame", 5, script_frame},
+        {"stray", 2, script_stray},     {"set", 1, script_set},
+        {"synced", 0, script_synced},   {"limit", 1, script_limit},
+        {"finish", 0, script_finish},   {"overrule", 3, script_overrule},
     };
     g_auto(GStrv) words = NULL;
     int n_words = 0;
