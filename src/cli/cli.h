@@ -25,9 +25,9 @@ typedef struct {
     ExitStatus (*run)(int argc, char **argv, GError **error);
 } Command;
 
-extern const Command command_record, command_verify, command_recover, command_export,
-    command_debayer, command_emulate, command_bench, command_calibrate, command_show,
-    command_discover, command_set_ip, command_features, command_init, command_check;
+extern const Command command_record, command_verify, command_info, command_report, command_recover,
+    command_export, command_debayer, command_emulate, command_bench, command_calibrate,
+    command_show, command_discover, command_set_ip, command_features, command_init, command_check;
 
 /* Reads the options, --json and --help. The operands are then argv[1] to argv[n_operands], or up
  * to the NULL in argv. */
@@ -41,6 +41,8 @@ char *cli_shell_word(const char *path);
 bool cli_wants_json(void);
 /* Prints the command's one JSON document. Takes the object. */
 void cli_print_json(JsonObject *result);
+/* A result that goes there is followed by no other word. */
+bool cli_is_stdout(const char *path);
 
 /* Rewrites one line on a terminal; elsewhere prints a line every few seconds. */
 void cli_progress(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -7,8 +7,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { MAX_THREADS = 1024, MAX_QUALITY = 100 };
 
@@ -21,14 +19,6 @@ static bool show_progress(int64_t n_done, int64_t n_kept, int64_t n_total, void 
 {
     progress_bar_show(bar, n_done, n_kept, n_total);
     return interrupts_count() == 0;
-}
-
-static bool is_stdout(const char *path)
-{
-    struct stat named = {0};
-    struct stat out = {0};
-    return stat(path, &named) == 0 && fstat(STDOUT_FILENO, &out) == 0 &&
-           named.st_dev == out.st_dev && named.st_ino == out.st_ino;
 }
 
 static void print_json(const ExportRequest *request, const ExportResult *result)
@@ -102,7 +92,7 @@ static ExitStatus export_take(ExportRequest request, GError **error)
     }
     if (cli_wants_json()) {
         print_json(&request, &result);
-    } else if (!is_stdout(request.out_path)) {
+    } else if (!cli_is_stdout(request.out_path)) {
         print_text(&request, &result);
     }
     return judge(&request, &result);

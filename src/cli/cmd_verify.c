@@ -1,12 +1,5 @@
 #include "cli/summary.h"
 
-#include <inttypes.h>
-
-static void show_progress(int64_t n_sets_done, int64_t n_sets)
-{
-    cli_progress("checked %" PRId64 " of %" PRId64 " sets", n_sets_done, n_sets);
-}
-
 static ExitStatus run(int argc, char **argv, GError **error)
 {
     gboolean deep = FALSE;
@@ -18,7 +11,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
         return EXIT_FAILED;
     }
     g_auto(TakeSummary) summary = {0};
-    SummaryOptions options = {.deep = deep, .progress = show_progress};
+    SummaryOptions options = {.deep = deep, .progress = summary_show_progress};
     if (!take_summarise(argv[1], &options, &summary, error)) {
         return EXIT_FAILED;
     }

@@ -32,6 +32,11 @@ static void print_figures(const TakeSummary *summary)
     }
 }
 
+void summary_show_progress(int64_t n_sets_done, int64_t n_sets)
+{
+    cli_progress("checked %" PRId64 " of %" PRId64 " sets", n_sets_done, n_sets);
+}
+
 void summary_print(const TakeSummary *summary)
 {
     g_autofree char *verdict = summary_verdict(summary);

@@ -4,6 +4,8 @@
 #include "cli/cli.h"
 #include "report/verdict.h"
 
+/* For SummaryOptions.progress. */
+void summary_show_progress(int64_t n_sets_done, int64_t n_sets);
 /* For people, on stdout: the verdict, then each cause and what to do about it. */
 void summary_print(const TakeSummary *summary);
 /* The caller may add members, and passes it to cli_print_json. */

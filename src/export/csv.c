@@ -1,15 +1,14 @@
 #include "export/export.h"
 
-#include "base/error.h"
-#include "base/fd.h"
-#include "base/whole_file.h"
-#include "store/layout.h"
+#include "export/single_file.h"
 #include "store/members.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <sys/stat.h>
+
+typedef struct {
+    const Export *export;
+    ExportResult *result;
+} Job;
 
 /* RFC 4180. A rig file allows no name that a spreadsheet would run, but take.json may be edited. */
 static char *quote(const char *name)
@@ -60,8 +59,10 @@ static void write_row(FILE *file, const FrameSet *set, const char *camera, const
     (void)fputc('\n', file);
 }
 
-static bool write_rows(FILE *file, const Export *export, ExportResult *result, GError **error)
+static bool write_rows(FILE *file, void *data, GError **error)
 {
+    const Export *export = ((Job *)data)->export;
+    ExportResult *result = ((Job *)data)->result;
     const Manifest *manifest = export->manifest;
     g_auto(GStrv) names = g_new0(char *, manifest->n_cameras + 1);
     for (int camera = 0; camera < manifest->n_cameras; camera++) {
@@ -87,64 +88,13 @@ static bool write_rows(FILE *file, const Export *export, ExportResult *result, G
             return false;
         }
     }
-    return !ferror(file) || fail_errno(error, "cannot write %s", export->request->out_path);
-}
-
-/* To a link, a pipe or a device, which a draft would replace. */
-static bool write_through(const Export *export, ExportResult *result, GError **error)
-{
-    const char *path = export->request->out_path;
-    Fd fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
-    FILE *file = fd >= 0 ? fdopen(fd, "w") : NULL;
-    if (file == NULL) {
-        error_set_errno(error, "cannot create %s", path);
-        fd_close(&fd);
-        return false;
-    }
-    bool written = write_rows(file, export, result, error);
-    if (fclose(file) != 0 && written) {
-        return fail_errno(error, "cannot write %s", path);
-    }
-    return written;
-}
-
-/* Of any take: the slip of the hand that names another is as costly. */
-static bool names_file_of_take(const char *path)
-{
-    g_autofree char *name = g_path_get_basename(path);
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *manifest = g_build_filename(folder, TAKE_MANIFEST_FILE, NULL);
-    return g_str_has_suffix(name, ".mcap") ||
-           (layout_is_own_file(name) && g_file_test(manifest, G_FILE_TEST_EXISTS));
-}
-
-static bool check_target(const char *path, GError **error)
-{
-    g_autofree char *resolved = realpath(path, NULL);
-    if (names_file_of_take(path) || (resolved != NULL && names_file_of_take(resolved))) {
-        return fail_usage(error, "%s is one of a take's own files; choose another --out", path);
-    }
-    if (g_file_test(path, G_FILE_TEST_IS_DIR) || g_str_has_suffix(path, "/")) {
-        return fail_usage(error, "%s is a folder, and csv is one file; try --out frames.csv", path);
-    }
     return true;
 }
 
 bool export_csv(const Export *export, ExportResult *result, GError **error)
 {
     const char *path = export->request->out_path;
-    if (!check_target(path, error)) {
-        return false;
-    }
-    struct stat existing = {0};
-    if (lstat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
-        return write_through(export, result, error);
-    }
-    g_autofree char *folder = g_path_get_dirname(path);
-    if (g_mkdir_with_parents(folder, 0777) != 0) {
-        return fail_errno(error, "cannot create %s", folder);
-    }
-    g_autoptr(WholeFile) draft = whole_file_new(path, error);
-    return draft != NULL && write_rows(whole_file_stream(draft), export, result, error) &&
-           whole_file_publish(draft, error);
+    Job job = {export, result};
+    return single_file_check(path, "csv", "frames.csv", error) &&
+           single_file_write(path, write_rows, &job, error);
 }

@@ -1,0 +1,69 @@
+#include "export/single_file.h"
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/whole_file.h"
+#include "store/layout.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+static bool fill_stream(FILE *file, const char *path, FileFiller fill, void *data, GError **error)
+{
+    return fill(file, data, error) && (!ferror(file) || fail_errno(error, "cannot write %s", path));
+}
+
+/* To a link, a pipe or a device, which a draft would replace. */
+static bool write_through(const char *path, FileFiller fill, void *data, GError **error)
+{
+    Fd fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    FILE *file = fd >= 0 ? fdopen(fd, "w") : NULL;
+    if (file == NULL) {
+        error_set_errno(error, "cannot create %s", path);
+        fd_close(&fd);
+        return false;
+    }
+    bool written = fill_stream(file, path, fill, data, error);
+    if (fclose(file) != 0 && written) {
+        return fail_errno(error, "cannot write %s", path);
+    }
+    return written;
+}
+
+/* Of any take: the slip of the hand that names another is as costly. */
+static bool names_file_of_take(const char *path)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *manifest = g_build_filename(folder, TAKE_MANIFEST_FILE, NULL);
+    return g_str_has_suffix(name, ".mcap") ||
+           (layout_is_own_file(name) && g_file_test(manifest, G_FILE_TEST_EXISTS));
+}
+
+bool single_file_check(const char *path, const char *what, const char *example, GError **error)
+{
+    g_autofree char *resolved = realpath(path, NULL);
+    if (names_file_of_take(path) || (resolved != NULL && names_file_of_take(resolved))) {
+        return fail_usage(error, "%s is one of a take's own files; choose another --out", path);
+    }
+    if (g_file_test(path, G_FILE_TEST_IS_DIR) || g_str_has_suffix(path, "/")) {
+        return fail_usage(error, "%s is a folder, and %s is one file; try --out %s", path, what,
+                          example);
+    }
+    return true;
+}
+
+bool single_file_write(const char *path, FileFiller fill, void *data, GError **error)
+{
+    struct stat existing = {0};
+    if (lstat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
+        return write_through(path, fill, data, error);
+    }
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (g_mkdir_with_parents(folder, 0777) != 0) {
+        return fail_errno(error, "cannot create %s", folder);
+    }
+    g_autoptr(WholeFile) draft = whole_file_new(path, error);
+    return draft != NULL && fill_stream(whole_file_stream(draft), path, fill, data, error) &&
+           whole_file_publish(draft, error);
+}
