@@ -47,5 +47,5 @@ set(CPACK_DEBIAN_PACKAGE_SECTION video)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ethtool, iproute2, procps")
 # apt installs what is recommended, and linuxptp brings services that can steer the clock.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, linuxptp")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, ffmpeg, linuxptp")
 include(CPack)

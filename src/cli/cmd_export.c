@@ -127,6 +127,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
     gboolean complete_only = FALSE;
     g_autofree char *shard = NULL;
     g_autofree char *quality = NULL;
+    g_autofree char *prefix = NULL;
     g_autofree char *threads = NULL;
     g_autofree char *backend = NULL;
     g_auto(ColourRequest) colour = {0};
@@ -142,6 +143,8 @@ static ExitStatus run(int argc, char **argv, GError **error)
          "Only the sets in which each of those cameras is ok", NULL},
         TEXT_OPTION("shard", shard, "Do one of N shares; I runs from 0 or from 1", "I/N"),
         TEXT_OPTION("quality", quality, "Of a lossy format, from 1 to 100", "Q"),
+        TEXT_OPTION("prefix", prefix, "Put this before the camera in the name of each video",
+                    "TEXT"),
         TEXT_OPTION("threads", threads, "The default is one for each CPU", "N"),
         TEXT_OPTION("backend", backend, "Where to debayer: auto (the default), cuda or cpu",
                     "NAME"),
@@ -160,6 +163,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
         .out_path = out_path,
         .format = export_format_find(format, error),
         .colour = &colour,
+        .prefix = prefix,
     };
     int stride = 0;
     if (request.format == NULL || !backend_from_name(backend, &request.backend, error) ||
@@ -179,6 +183,8 @@ const Command command_export = {
     .summary = "Write a take's frames or timing in another tool's format",
     .examples = "  rigrec export takes/001 --format png --out pictures\n"
                 "  rigrec export takes/001 --format png --out pictures --seconds 10-20 --every 5\n"
+                "  rigrec export takes/001 --format video --out videos --white-balance grey-world\n"
+                "  rigrec export takes/001 --format tiled --out review.mp4\n"
                 "  rigrec export takes/001 --format colmap --out scene --complete-only\n"
                 "  rigrec export takes/001 --format jpeg --out pictures --shard 3/8\n"
                 "  rigrec export takes/001 --format csv --out frames.csv\n",

@@ -15,6 +15,10 @@ static const ExportFormat formats[] = {
     {"dng", "picture", SHARD_SETS, .needs_pixels = true, .write = export_dng},
     {"colmap", "picture", SHARD_SETS, .needs_pixels = true, .is_lossy = true, .takes_colour = true,
      .write = export_colmap},
+    {"video", "frame", SHARD_CAMERAS, .needs_pixels = true, .is_lossy = true, .takes_colour = true,
+     .write = export_video},
+    {"tiled", "frame", SHARD_NOTHING, .needs_pixels = true, .is_lossy = true, .takes_colour = true,
+     .write = export_tiled},
     {"csv", "row", SHARD_NOTHING, .write = export_csv},
 };
 
@@ -67,6 +71,9 @@ bool export_run(const ExportRequest *request, ExportResult *result, GError **err
     if (!colour_request_is_empty(request->colour) && !format->takes_colour) {
         return fail_usage(error, "%s holds no developed pictures; leave out the colour options",
                           format->name);
+    }
+    if (request->prefix != NULL && format->write != export_video) {
+        return fail_usage(error, "only --format video takes a --prefix");
     }
     g_autoptr(Take) take = take_open(request->take_dir, error);
     if (take == NULL) {

@@ -13,9 +13,10 @@ typedef struct {
     const ExportFormat *format;
     SelectionOptions selection;
     const ColourRequest *colour;
-    Backend backend; /* not yet resolved */
-    int n_threads;   /* 0 for one on each CPU that the process may use */
-    int quality;     /* of a lossy format, 1 to 100; 0 for its default */
+    const char *prefix; /* of the videos' names, or NULL */
+    Backend backend;    /* not yet resolved */
+    int n_threads;      /* 0 for one on each CPU that the process may use */
+    int quality;        /* of a lossy format, 1 to 100; 0 for its default */
     /* Called often, on the caller's thread, in the format's unit. `n_done` includes `n_kept`, which
      * an earlier run wrote. False stops the export. */
     bool (*progress)(int64_t n_done, int64_t n_kept, int64_t n_total, void *data);
@@ -71,3 +72,5 @@ bool export_dng(const Export *export, ExportResult *result, GError **error);
 bool export_jpeg(const Export *export, ExportResult *result, GError **error);
 bool export_pgm(const Export *export, ExportResult *result, GError **error);
 bool export_png(const Export *export, ExportResult *result, GError **error);
+bool export_video(const Export *export, ExportResult *result, GError **error);
+bool export_tiled(const Export *export, ExportResult *result, GError **error);
