@@ -5,6 +5,8 @@
 
 /* With more marks than this they go without tooltips, which are most of their size. */
 enum { MAX_TOOLTIPS = 1500 };
+/* A lane of no more frames than this is drawn bolder. */
+enum { RARE_FRAMES = 20 };
 enum { LANE_HEIGHT = 24, LEAST_HEIGHT = 6, HEIGHT_STEP = 6 };
 
 /* Neighbouring columns of one height. */
@@ -91,8 +93,9 @@ static void write_lane(Page *page, const Lane *lane, bool tooltips)
 {
     int width = page->timeline->n_columns;
     page_printf(page,
-                "<div class=\"lane %s\"><svg viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\">",
-                lane != NULL ? cause_colour(lane->cause) : "clean", width, LANE_HEIGHT);
+                "<div class=\"lane %s%s\"><svg viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\">",
+                lane != NULL ? cause_colour(lane->cause) : "clean",
+                lane != NULL && lane->n_frames <= RARE_FRAMES ? " rare" : "", width, LANE_HEIGHT);
     page_time_grid(page, width, LANE_HEIGHT);
     if (lane == NULL) {
         page_printf(page, "</svg><span>all ok</span></div>");
@@ -150,6 +153,9 @@ void loss_map_write(Page *page)
     page_printf(page, "<section id=\"map\"><h2>Cameras against time</h2>");
     if (timeline->runs->len > 0) {
         write_key(page);
+    } else {
+        page_printf(page, "<p class=\"note\">Every frame is whole and on time. A loss would show "
+                          "as a mark in its camera's row.</p>");
     }
     page_printf(page, "<div class=\"ruler\">");
     page_time_axis(page);

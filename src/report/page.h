@@ -1,5 +1,5 @@
-/* The page while it is written, and its sections. It has no script, so it reads the same in a mail
- * program and on paper. Charts are SVG stretched to the page's width; their text is HTML. */
+/* The page while it is written, and its sections. It has no script, so it also works where those
+ * are blocked. Charts are SVG stretched to the page's width; their text is HTML. */
 #pragma once
 
 #include "report/timeline.h"

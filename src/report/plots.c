@@ -159,7 +159,9 @@ static void write_skew(Page *page)
     const Series *skew = &page->timeline->skew;
     Spread total = total_of(skew);
     if (total.count == 0) {
-        page_printf(page, "<p class=\"note\">No frame is whole, so there is no skew to show.</p>");
+        page_printf(
+            page,
+            "<p class=\"note\">No set has two whole frames, so there is no skew to show.</p>");
         return;
     }
     Plot plot = {page, scale_for(total, usual_reach(skew, 1)), 1};

@@ -149,7 +149,8 @@ void timeline_add_set(const FrameSet *set, void *data)
         }
     }
     int64_t skew_ns = 0;
-    if (frame_set_skew(set, timeline->timestamp_offsets_ns, &skew_ns)) {
+    /* The skew of one frame is 0, which would look like perfection. */
+    if (n_whole > 1 && frame_set_skew(set, timeline->timestamp_offsets_ns, &skew_ns)) {
         series_add(&timeline->skew, column, skew_ns);
     }
     if (scheduled_is_known(set->scheduled)) {
