@@ -178,18 +178,18 @@ static void write_skew(Page *page)
 /* The cameras that stray furthest, furthest first. Returns how many. */
 static int find_furthest(const Series *cameras, int n_cameras, int *furthest)
 {
-    g_autofree double *reaches = g_new(double, n_cameras);
+    g_autofree double *reaches = g_new0(double, n_cameras);
     for (int camera = 0; camera < n_cameras; camera++) {
         Spread total = total_of(&cameras[camera]);
         reaches[camera] = total.count > 0 ? reach_of(total) : -1;
     }
     int n_found = 0;
-    for (; n_found < MAX_NAMED_CAMERAS; n_found++) {
+    for (; n_found < MIN(n_cameras, MAX_NAMED_CAMERAS); n_found++) {
         int best = 0;
         for (int camera = 1; camera < n_cameras; camera++) {
             best = reaches[camera] > reaches[best] ? camera : best;
         }
-        if (n_cameras == 0 || reaches[best] < 0) {
+        if (reaches[best] < 0) {
             break;
         }
         furthest[n_found] = best;
@@ -223,8 +223,10 @@ static bool write_clocks(Page *page, const Series *cameras, const char *id, cons
     if (has_others) {
         write_band(&plot, &all, "all");
     }
-    for (int i = n_named - 1; i >= 0; i--) {
-        write_band(&plot, &cameras[named[i]], styles[i]);
+    for (int i = MAX_NAMED_CAMERAS - 1; i >= 0; i--) {
+        if (i < n_named) {
+            write_band(&plot, &cameras[named[i]], styles[i]);
+        }
     }
     begin_caption(page);
     page_printf(page, "<ul class=\"key\">");

@@ -68,17 +68,15 @@ static SetEntry scattered_fate(int camera, int64_t set, int64_t n_sets)
 
 static SetEntry massive_fate(GRand *rand, int camera, int64_t set, int64_t n_sets)
 {
-    static const SetEntry fates[] = {
-        {.status = STATUS_MISSING, .cause = CAUSE_POOL_EMPTY},
-        {.status = STATUS_INCOMPLETE, .cause = CAUSE_PACKETS_LOST},
-        {.status = STATUS_MISSING, .cause = CAUSE_TRIGGER_IGNORED},
-    };
+    static const Cause causes[] = {CAUSE_POOL_EMPTY, CAUSE_PACKETS_LOST, CAUSE_TRIGGER_IGNORED};
     /* Near a tenth, and near one a column: the rates that make the most marks. */
     const double chances[] = {set > n_sets / 3 ? 0.1 : 0, camera < 10 ? 0.1 : 0.001,
                               200.0 / (double)n_sets};
-    for (size_t i = 0; i < G_N_ELEMENTS(fates); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(causes); i++) {
         if (g_rand_double(rand) < chances[i]) {
-            return fates[i];
+            bool part_came = causes[i] == CAUSE_PACKETS_LOST;
+            return (SetEntry){.status = part_came ? STATUS_INCOMPLETE : STATUS_MISSING,
+                              .cause = causes[i]};
         }
     }
     return scattered_fate(camera, set, n_sets);
@@ -116,7 +114,7 @@ static int write_long_take(const char *dir, int64_t n_sets, const char *losses)
     g_autoptr(GRand) rand = g_rand_new_with_seed(1);
     bool clean = g_str_equal(losses, "clean");
     bool massive = g_str_equal(losses, "massive");
-    SetEntry entries[N_CAMERAS];
+    g_autofree SetEntry *entries = g_new(SetEntry, N_CAMERAS);
     for (int64_t number = 0; number < n_sets; number++) {
         FrameSet set = {number, {START_NS + number * NS_PER_S / FPS}, N_CAMERAS, entries};
         for (int camera = 0; camera < N_CAMERAS; camera++) {
