@@ -217,21 +217,19 @@ static bool write_clocks(Page *page, const Series *cameras, const char *id, cons
     int64_t duration_ns = MAX(overview_duration_ns(page->overview), CLOCK_GAP_NS);
     Plot plot = {page, scale_for(total_of(&all), usual_reach(cameras, timeline->n_cameras)),
                  1 + (int)(CLOCK_GAP_NS * timeline->n_columns / duration_ns)};
-    static const char *const styles[MAX_NAMED_CAMERAS] = {"s0", "s1", "s2"};
     bool has_others = timeline->n_cameras > n_named;
     begin_plot(&plot, id, title);
     if (has_others) {
         write_band(&plot, &all, "all");
     }
-    for (int i = MAX_NAMED_CAMERAS - 1; i >= 0; i--) {
-        if (i < n_named) {
-            write_band(&plot, &cameras[named[i]], styles[i]);
-        }
+    for (int i = n_named - 1; i >= 0; i--) {
+        char style[] = {'s', (char)('0' + i), '\0'};
+        write_band(&plot, &cameras[named[i]], style);
     }
     begin_caption(page);
     page_printf(page, "<ul class=\"key\">");
     for (int i = 0; i < n_named; i++) {
-        page_printf(page, "<li class=\"%s\">", styles[i]);
+        page_printf(page, "<li class=\"s%d\">", i);
         page_text(page, page->overview->manifest->cameras[named[i]].name);
         page_printf(page, ", up to %s</li>",
                     figure_interval(reach_of(total_of(&cameras[named[i]]))).text);

@@ -6,6 +6,7 @@
 #include "base/bytes.h"
 #include "export/export.h"
 #include "fuzz.h"
+#include "report/report.h"
 #include "store/frame_page.h"
 #include "store/layout.h"
 #include "store/members.h"
@@ -87,7 +88,8 @@ static void write_take(int choice, int flags, const uint8_t *data, size_t data_b
     }
 }
 
-static bool go_on(int64_t n_done G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+static bool go_on(int64_t n_done G_GNUC_UNUSED, int64_t n_kept G_GNUC_UNUSED,
+                  int64_t n_total G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
 {
     return true;
 }
@@ -116,6 +118,14 @@ static bool has_small_pictures(void)
     return small;
 }
 
+static void report_take(void)
+{
+    g_autoptr(Take) take = take_open(dir, NULL);
+    g_autoptr(TakeReport) report = take_report_new(take, dir, (SummaryOptions){0});
+    g_assert_true(g_utf8_validate(report->html, -1, NULL));
+    g_assert_null(strstr(report->html, "<script"));
+}
+
 /* Every set and camera has one status, and the readers agree with each other. */
 static void read_take(int flags)
 {
@@ -129,15 +139,23 @@ static void read_take(int flags)
     g_assert_true(take_summarise(dir, &(SummaryOptions){.deep = true}, &deep, NULL));
     g_assert_cmpint(count_frames(&deep), ==, count_frames(&plain));
     g_assert_cmpint(deep.n_frames[STATUS_OK], <=, plain.n_frames[STATUS_OK]);
+    if (has_small_pictures()) {
+        report_take();
+    }
 
     g_autofree char *out = g_build_filename(work, "out", NULL);
-    ExportRequest request = {
-        .take_dir = dir, .out_path = out, .backend = BACKEND_CPU, .progress = go_on};
+    ExportRequest request = {.take_dir = dir,
+                             .out_path = out,
+                             .backend = BACKEND_CPU,
+                             .colour = &(ColourRequest){0},
+                             .progress = go_on};
     ExportResult result = {0};
-    if (!has_small_pictures() || !(flags & PICTURES)) {
-        g_assert_true(export_csv(&request, &result, NULL));
+    bool pictures = has_small_pictures() && (flags & PICTURES);
+    request.format = export_format_find(pictures ? "png" : "csv", NULL);
+    if (!pictures) {
+        g_assert_true(export_run(&request, &result, NULL));
         g_assert_cmpint(result.n_written, ==, count_frames(&plain));
-    } else if (export_pictures(&request, PICTURE_PNG, &result, NULL)) {
+    } else if (export_run(&request, &result, NULL)) {
         g_assert_cmpint(result.n_written, ==,
                         deep.n_frames[STATUS_OK] + deep.n_frames[STATUS_MISTIMED]);
     }
