@@ -76,7 +76,7 @@ static bool write_rows(FILE *file, void *data, GError **error)
     const Selection *selection = export->selection;
     int64_t n_rows = export->tally.n_sets * selection->n_cameras;
     int64_t cursor = 0;
-    for (const FrameSet *set;
+    for (const FrameSet *set = NULL;
          !ferror(file) && (set = selection_next(selection, export->take, &cursor)) != NULL;) {
         for (int i = 0; i < selection->n_cameras; i++) {
             int camera = selection->cameras[i];

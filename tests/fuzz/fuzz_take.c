@@ -144,10 +144,11 @@ static void read_take(int flags)
     }
 
     g_autofree char *out = g_build_filename(work, "out", NULL);
+    static const ColourRequest as_recorded;
     ExportRequest request = {.take_dir = dir,
                              .out_path = out,
                              .backend = BACKEND_CPU,
-                             .colour = &(ColourRequest){0},
+                             .colour = &as_recorded,
                              .progress = go_on};
     ExportResult result = {0};
     bool pictures = has_small_pictures() && (flags & PICTURES);
