@@ -59,6 +59,12 @@ static inline MonoTime mono_after(MonoTime time, int64_t ns)
 /* Far beyond any real time (the year 2116), yet safe to add to and subtract from. */
 #define PTP_TIME_MAX_NS (INT64_MAX / 2)
 
+/* A time from a file, which may hold anything. */
+static inline PtpTime ptp_from_stored(uint64_t ns)
+{
+    return (PtpTime){ns < PTP_TIME_MAX_NS ? (int64_t)ns : PTP_TIME_MAX_NS};
+}
+
 /* A camera that reports no tick rate is taken to count PTP's own nanoseconds. */
 static inline PtpTime ptp_from_ticks(uint64_t ticks, uint64_t tick_hz)
 {

@@ -70,11 +70,11 @@ bool frame_page_decode(const uint8_t *page, FrameMetadata *metadata, GError **er
                            .height = (int)load_le32(record + AT_HEIGHT)},
                  .block_id = load_le64(record + AT_BLOCK_ID),
                  .ticks = load_le64(record + AT_TICKS),
-                 .timestamp = {(int64_t)load_le64(record + AT_TIMESTAMP)},
+                 .timestamp = ptp_from_stored(load_le64(record + AT_TIMESTAMP)),
                  .set = (int64_t)load_le64(record + AT_SET),
                  .status = MIN(record[AT_STATUS], STATUS_MISSING),
                  .cause = MIN(load_le16(record + AT_CAUSE), N_CAUSES)},
-        .scheduled = {(int64_t)load_le64(record + AT_SCHEDULED)},
+        .scheduled = ptp_from_stored(load_le64(record + AT_SCHEDULED)),
         .stored_bytes = load_le32(record + AT_STORED_BYTES),
         .pixel_checksum = load_le64(record + AT_PIXEL_CHECKSUM),
     };

@@ -54,7 +54,7 @@ static void read_loss(Reader *reader, JsonObject *event)
         entry->cause++;
     }
     entry->has_timestamp =
-        member_int(event, "timestamp_ns", INT64_MIN, INT64_MAX, &entry->timestamp.ns);
+        member_int(event, "timestamp_ns", 0, PTP_TIME_MAX_NS, &entry->timestamp.ns);
     g_array_append_val(history->losses, loss);
     /* Sets are judged in order. */
     if (history->holes->len == 0) {
@@ -70,7 +70,7 @@ static char *stray_key(int camera, PtpTime timestamp)
 static void read_stray(Reader *reader, JsonObject *event)
 {
     PtpTime timestamp = {0};
-    member_int(event, "timestamp_ns", INT64_MIN, INT64_MAX, &timestamp.ns);
+    member_int(event, "timestamp_ns", 0, PTP_TIME_MAX_NS, &timestamp.ns);
     g_hash_table_add(reader->history->strays, stray_key(camera_of(reader, event), timestamp));
     reader->history->n_strays++;
 }

@@ -80,14 +80,14 @@ void index_encode_set(uint8_t *record, const FrameSet *set)
 
 static void decode_set(const uint8_t *record, FrameSet *set)
 {
-    set->scheduled.ns = (int64_t)load_le64(record + RECORD_SCHEDULED);
+    set->scheduled = ptp_from_stored(load_le64(record + RECORD_SCHEDULED));
     const uint8_t *at = record + RECORD_ENTRIES;
     for (int camera = 0; camera < set->n_cameras; camera++, at += ENTRY_BYTES) {
         set->entries[camera] = (SetEntry){
             .status = MIN(at[ENTRY_STATUS], STATUS_MISSING),
             .cause = MIN(load_le16(at + ENTRY_CAUSE), N_CAUSES),
             .has_timestamp = at[ENTRY_FLAGS] & FLAG_HAS_TIMESTAMP,
-            .timestamp = {(int64_t)load_le64(at + ENTRY_TIMESTAMP)},
+            .timestamp = ptp_from_stored(load_le64(at + ENTRY_TIMESTAMP)),
             .location = {.segment = load_le32(at + ENTRY_SEGMENT),
                          .page = load_le32(at + ENTRY_PAGE),
                          .bytes = load_le32(at + ENTRY_STORED_BYTES)},

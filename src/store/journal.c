@@ -87,7 +87,7 @@ void journal_note_trigger(JsonObject *event, int64_t max_set, GArray *scheduled)
     int64_t set = 0;
     PtpTime time = {0};
     if (member_int(event, "set", 0, max_set, &set) &&
-        member_int(event, "scheduled_ns", INT64_MIN, INT64_MAX, &time.ns)) {
+        member_int(event, "scheduled_ns", 0, PTP_TIME_MAX_NS, &time.ns)) {
         g_array_set_size(scheduled, MAX(scheduled->len, (guint)set + 1));
         g_array_index(scheduled, PtpTime, set) = time;
     }
