@@ -12,6 +12,7 @@ from pathlib import Path
 LAYERS = [
     "base",
     "frame gige",
+    "codec",
     "rig sync debayer image kernels",
     "camera trigger ptp gpu store",
     "receive convert discover host",
