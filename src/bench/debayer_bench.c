@@ -104,7 +104,23 @@ static void prepare_colour(ImageShape shape, Colour *colour)
     colour_prepare(&settings, shape.format, colour);
 }
 
-static void measure_cpu_colour(const Mosaics *mosaics, Figure *figure)
+/* It works out the answer in the next frame's place. */
+static bool check_colour(const Mosaics *mosaics, const Colour *colour, int frame, const char *maker,
+                         GError **error)
+{
+    uint8_t *expected = mosaics_rgb(mosaics, frame + 1);
+    debayer_plain(mosaics->shape, mosaics_frame(mosaics, frame), expected);
+    for (size_t i = 0; i < mosaics->n_pixels; i++) {
+        colour_pixel(colour, expected + 3 * i);
+    }
+    return memcmp(mosaics_rgb(mosaics, frame), expected, 3 * mosaics->n_pixels) == 0 ||
+           fail(error,
+                "the colours of frame %d from %s differ from plain C's; use another --backend on "
+                "this host",
+                frame, maker);
+}
+
+static bool measure_cpu_colour(const Mosaics *mosaics, Figure *figure, GError **error)
 {
     Colour colour;
     prepare_colour(mosaics->shape, &colour);
@@ -114,8 +130,12 @@ static void measure_cpu_colour(const Mosaics *mosaics, Figure *figure)
         colour_debayer_rows(debayer_fastest(), &colour, mosaics->shape, 0, mosaics->shape.height,
                             mosaics_frame(mosaics, frame), mosaics_rgb(mosaics, frame));
         frames_s[frame] = ns_to_s(MAX(mono_now().ns - start.ns, 1));
+        if (!check_colour(mosaics, &colour, frame, "the CPU", error)) {
+            return false;
+        }
     }
     figure->value = gpixels_per_s(mosaics, 1, frames_s, N_RGB_FRAMES);
+    return true;
 }
 
 static bool measure_gpu_colour(const Mosaics *mosaics, GpuTrial *trial, Figure *figure,
@@ -129,19 +149,10 @@ static bool measure_gpu_colour(const Mosaics *mosaics, GpuTrial *trial, Figure *
         return false;
     }
     figure->value = gpixels_per_s(mosaics, N_MOSAICS, rounds_s + N_WARM_ROUNDS, N_KERNEL_ROUNDS);
-    uint8_t *expected = mosaics_rgb(mosaics, 0);
-    uint8_t *found = mosaics_rgb(mosaics, 1);
     for (int frame = 0; frame < N_MOSAICS; frame++) {
-        debayer_plain(mosaics->shape, mosaics_frame(mosaics, frame), expected);
-        colour_correct(&colour, image_debayered_shape(mosaics->shape), expected);
-        if (!gpu_trial_fetch(trial, frame, found, error)) {
+        if (!gpu_trial_fetch(trial, frame, mosaics_rgb(mosaics, frame), error) ||
+            !check_colour(mosaics, &colour, frame, "the GPU", error)) {
             return false;
-        }
-        if (memcmp(found, expected, 3 * mosaics->n_pixels) != 0) {
-            return fail(error,
-                        "the GPU's colours in frame %d differ from plain C's; use another "
-                        "--backend on this host",
-                        frame);
         }
     }
     return true;
@@ -231,7 +242,8 @@ BenchReport *bench_debayer(const BenchOptions *options, GError **error)
     }
     g_autoptr(BenchReport) report = bench_report_new(kinds, N_FIGURES);
     report->n_frames = N_MOSAICS;
-    measure_cpu_colour(mosaics, &report->figures[CPU_COLOUR]);
-    bool ok = measure_cpu(mosaics, report->figures, error) && measure_gpu(mosaics, report, error);
+    bool ok = measure_cpu(mosaics, report->figures, error) &&
+              measure_cpu_colour(mosaics, &report->figures[CPU_COLOUR], error) &&
+              measure_gpu(mosaics, report, error);
     return ok ? g_steal_pointer(&report) : NULL;
 }

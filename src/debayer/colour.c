@@ -75,14 +75,37 @@ static void correct_by_table(const Colour *colour, ImageShape shape, uint8_t *pi
     }
 }
 
-void colour_correct(const Colour *restrict colour, ImageShape shape, uint8_t *restrict pixels)
+/* A lane for each of red, green and blue; SSE2 and NEON hold them in one register. */
+typedef int32_t Sums __attribute__((vector_size(16)));
+
+/* colour_pixel, with the products looked up. */
+static void correct_by_sums(const Colour *restrict colour, ImageShape shape,
+                            uint8_t *restrict pixels)
+{
+    Sums shares[3][256];
+    for (int from = 0; from < 3; from++) {
+        Sums weights = {colour->matrix[0][from], colour->matrix[1][from], colour->matrix[2][from]};
+        for (int level = 0; level < 256; level++) {
+            shares[from][level] = weights * colour_balance(colour, from, level);
+        }
+    }
+    for (uint8_t *end = pixels + image_bytes(shape); pixels < end; pixels += 3) {
+        Sums sums = shares[0][pixels[0]] + shares[1][pixels[1]] + shares[2][pixels[2]];
+        Sums light = (sums + (1 << (COLOUR_MATRIX_BITS - 1))) >> COLOUR_MATRIX_BITS;
+        Sums excess = light - (int32_t)COLOUR_WHITE;
+        light = (light & (light > 0)) - (excess & (excess > 0));
+        pixels[0] = colour->curve[light[0]];
+        pixels[1] = colour->curve[light[1]];
+        pixels[2] = colour->curve[light[2]];
+    }
+}
+
+void colour_correct(const Colour *colour, ImageShape shape, uint8_t *pixels)
 {
     if (shape.format == PIXEL_MONO8 || !mixes_channels(colour)) {
         correct_by_table(colour, shape, pixels);
-        return;
-    }
-    for (uint8_t *end = pixels + image_bytes(shape); pixels < end; pixels += 3) {
-        colour_pixel(colour, pixels);
+    } else {
+        correct_by_sums(colour, shape, pixels);
     }
 }
 

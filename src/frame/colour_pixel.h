@@ -34,8 +34,8 @@ COLOUR_CODE int32_t colour_round_and_clip(int32_t value, int bits)
 /* Clipping before the matrix keeps a saturated highlight white. */
 COLOUR_CODE int32_t colour_balance(const Colour *colour, int channel, int32_t level)
 {
-    return colour_round_and_clip((level - colour->black) * colour->gains[channel],
-                                 COLOUR_GAIN_BITS);
+    int32_t above_black = level > colour->black ? level - colour->black : 0;
+    return colour_round_and_clip(above_black * colour->gains[channel], COLOUR_GAIN_BITS);
 }
 
 COLOUR_CODE uint8_t colour_mix(const Colour *colour, int channel, const int32_t light[3])
