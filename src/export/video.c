@@ -80,7 +80,7 @@ static bool worker_equip(Worker *worker, GError **error)
     return worker->converter != NULL;
 }
 
-static void copy_sets(Worker *worker, int piece, int n_sets)
+static bool copy_sets(Worker *worker, int piece, int n_sets, GError **error)
 {
     Work *work = worker->work;
     const Export *export = work->export;
@@ -89,16 +89,16 @@ static void copy_sets(Worker *worker, int piece, int n_sets)
     pthread_mutex_lock(&work->lock);
     for (int i = 0; i < n_sets; i++) {
         const FrameSet *set = selection_next(export->selection, export->take, &cursor);
-        /* The take was changed or became unreadable since it was counted. */
         if (set == NULL) {
-            worker->sets[i] = (FrameSet){0};
-            continue;
+            pthread_mutex_unlock(&work->lock);
+            return fail(error, "the take changed while it was read; export it again");
         }
         worker->sets[i] = *set;
         worker->sets[i].entries = memcpy(worker->entries + (size_t)i * n_cameras, set->entries,
                                          n_cameras * sizeof(SetEntry));
     }
     pthread_mutex_unlock(&work->lock);
+    return true;
 }
 
 /* Leaves the frame in `worker->picture`, if it is `*found`. */
@@ -158,9 +158,8 @@ static bool encode_piece(Worker *worker, Task task, GError **error)
     PlannedVideo *video = &work->plan->videos[task.video];
     bool tiled = work->plan->is_tiled;
     int n_sets = video_file_piece_frames(&video->file, task.piece);
-    copy_sets(worker, task.piece, n_sets);
-    if (worker->sets[n_sets - 1].entries == NULL) {
-        return fail(error, "the take changed while it was read; export it again");
+    if (!copy_sets(worker, task.piece, n_sets, error)) {
+        return false;
     }
     Encoding encoding = {
         .shape = tiled
@@ -179,7 +178,8 @@ static bool encode_piece(Worker *worker, Task task, GError **error)
     }
     size_t bytes = image_bytes(encoding.shape);
     worker->n_flaws = 0;
-    for (const FrameSet *set = worker->sets; set < worker->sets + n_sets; set++) {
+    for (int i = 0; i < n_sets; i++) {
+        const FrameSet *set = &worker->sets[i];
         if (work->stop) {
             return fail(error, "stopped");
         }

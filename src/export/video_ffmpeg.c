@@ -179,7 +179,14 @@ bool ffmpeg_finish(Ffmpeg *ffmpeg, const atomic_bool *stop, GError **error)
                     "this ffmpeg lacks libx264 or libass, which Debian's and Ubuntu's have: %s",
                     said);
     }
-    return (status == 0 && strstr(said, "[error]") == NULL && strstr(said, "[fatal]") == NULL) ||
+    /* Its first complaint names the cause, and the rest follow from that. */
+    const char *complaint = strstr(said, "[error] ");
+    complaint = complaint != NULL ? complaint : strstr(said, "[fatal] ");
+    if (complaint != NULL) {
+        complaint += strlen("[error] ");
+        return fail(error, "ffmpeg failed: %.*s", (int)strcspn(complaint, "\n"), complaint);
+    }
+    return status == 0 ||
            fail(error, "ffmpeg failed: %s", *said != '\0' ? said : "it gave no reason");
 }
 

@@ -49,7 +49,7 @@ VideoState video_file_state(const VideoFile *file, const char *path)
 static void remove_files(const VideoFile *file, bool pieces_too)
 {
     g_autoptr(GDir) folder = g_dir_open(file->folder, 0, NULL);
-    for (const char *name; folder != NULL && (name = g_dir_read_name(folder)) != NULL;) {
+    for (const char *name = NULL; folder != NULL && (name = g_dir_read_name(folder)) != NULL;) {
         if (pieces_too || !g_str_has_suffix(name, "." SOUND)) {
             (void)unlinkat(file->lock, name, 0);
         }

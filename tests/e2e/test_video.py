@@ -196,7 +196,10 @@ def test_the_tiled_video_marks_and_labels_each_frame(rigrec, take, tmp_path):
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("echo 'No space left on device' >&2; exit 1", "left.mp4: ffmpeg failed: No space left"),
+        (
+            "echo '[error] No space left' >&2; cat >/dev/null; exit",
+            "left.mp4: ffmpeg failed: No space left",
+        ),
         ('head -c 1024 | "$real" "$@"; cat >/dev/null; exit', "ffmpeg made 2 frames of 3 sets"),
         (None, "ffmpeg, which is not on PATH; on Debian or Ubuntu, run: sudo apt install ffmpeg"),
     ],
