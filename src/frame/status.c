@@ -76,13 +76,15 @@ bool frame_set_skew(const FrameSet *set, const int64_t *timestamp_offsets_ns, in
 {
     int64_t earliest = INT64_MAX;
     int64_t latest = INT64_MIN;
+    int n_whole = 0;
     for (int camera = 0; camera < set->n_cameras; camera++) {
         if (status_is_whole(set->entries[camera].status)) {
             int64_t exposure = set->entries[camera].timestamp.ns - timestamp_offsets_ns[camera];
             earliest = MIN(earliest, exposure);
             latest = MAX(latest, exposure);
+            n_whole++;
         }
     }
-    *skew_ns = latest < earliest ? 0 : latest - earliest;
-    return latest >= earliest;
+    *skew_ns = n_whole > 1 ? latest - earliest : 0;
+    return n_whole > 1;
 }

@@ -73,5 +73,6 @@ const char *cause_name(Cause cause);
 const char *cause_advice(Cause cause);
 
 bool frame_set_is_complete(const FrameSet *set);
-/* Latest minus earliest exposure time of the whole frames. False if there is none. */
+/* Latest minus earliest exposure time of the whole frames. False with fewer than two, whose 0 would
+ * look like perfection. */
 bool frame_set_skew(const FrameSet *set, const int64_t *timestamp_offsets_ns, int64_t *skew_ns);

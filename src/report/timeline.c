@@ -140,17 +140,14 @@ void timeline_add_set(const FrameSet *set, void *data)
 {
     Timeline *timeline = data;
     int column = (int)(set->number * timeline->n_columns / timeline->n_sets);
-    int n_whole = 0;
     for (int camera = 0; camera < set->n_cameras; camera++) {
         const SetEntry *entry = &set->entries[camera];
-        n_whole += status_is_whole(entry->status);
         if (entry->status != STATUS_OK) {
             add_loss(timeline, lane_for(timeline, camera, entry), set, column);
         }
     }
     int64_t skew_ns = 0;
-    /* The skew of one frame is 0, which would look like perfection. */
-    if (n_whole > 1 && frame_set_skew(set, timeline->timestamp_offsets_ns, &skew_ns)) {
+    if (frame_set_skew(set, timeline->timestamp_offsets_ns, &skew_ns)) {
         series_add(&timeline->skew, column, skew_ns);
     }
     if (scheduled_is_known(set->scheduled)) {
