@@ -140,8 +140,10 @@ void timeline_add_set(const FrameSet *set, void *data)
 {
     Timeline *timeline = data;
     int column = (int)(set->number * timeline->n_columns / timeline->n_sets);
+    int n_whole = 0;
     for (int camera = 0; camera < set->n_cameras; camera++) {
         const SetEntry *entry = &set->entries[camera];
+        n_whole += status_is_whole(entry->status);
         if (entry->status != STATUS_OK) {
             add_loss(timeline, lane_for(timeline, camera, entry), set, column);
         }
