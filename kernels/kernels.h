@@ -9,6 +9,7 @@ extern "C" {
 
 #include "frame/colour_pixel.h"
 #include "frame/format.h"
+#include "frame/preview_pixel.h"
 
 /* Fails if the program holds no code that the current GPU can run. */
 cudaError_t kernel_debayer_check(void);
@@ -27,6 +28,15 @@ cudaError_t kernel_debayer_from_host(ImageShape shape, const Colour *colour, con
 /* The benchmark's ceiling: reads each byte once and writes it three times, in whatever order suits
  * the memory. Both addresses are multiples of 16, and `bytes` is rounded down to one. */
 cudaError_t kernel_ceiling(size_t bytes, const uint8_t *from, uint8_t *to, cudaStream_t stream);
+
+/* Loads the two kernels below, which their first launch would do while other streams wait. */
+cudaError_t kernel_preview_load(void);
+/* Gives tile_pixel for the whole tile. `bands` follow each other with no gap. */
+cudaError_t kernel_tile(TileScale scale, const uint8_t *bands, uint8_t *rgb, size_t rgb_row_bytes,
+                        cudaStream_t stream);
+/* Adds every sample of a frame to the histogram. */
+cudaError_t kernel_histogram(PixelFormat format, int row_bytes, int height, const uint8_t *pixels,
+                             Histogram *histogram, cudaStream_t stream);
 
 #ifdef __cplusplus
 }

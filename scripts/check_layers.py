@@ -16,10 +16,10 @@ LAYERS = [
     "rig sync debayer image kernels",
     "camera trigger ptp gpu store",
     "receive convert discover host",
-    "capture export emulator",
+    "capture export emulator preview",
     "check",
     "record calibrate report setup",
-    "bench",
+    "bench live",
     "cli",
 ]
 LAYER_OF = {folder: number for number, layer in enumerate(LAYERS) for folder in layer.split()}
@@ -30,6 +30,7 @@ LIBRARIES = [
     ("CUDA", r"(cuda|npp|nv|cub/|thrust/|cooperative_groups).*", ["gpu", "kernels"]),
     ("libpng", r"(libpng\d*/)?png(conf)?\.h", ["image"]),
     ("libjpeg", r"jpeglib\.h|jerror\.h", ["image"]),
+    ("libsoup", r"libsoup/.*", ["live"]),
     ("libtiff", r"tiff(io)?\.h", ["image"]),
 ]
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')

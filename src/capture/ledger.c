@@ -30,6 +30,7 @@ struct Ledger {
     Aligner *aligner; /* NULL between captures */
     int n_cameras;
     LedgerSink sink;
+    LedgerTap tap;
     LedgerCounts counts;
     _Atomic int64_t last_idle_arrival_ns;
     MonoTime last_tick;
@@ -67,6 +68,9 @@ static void on_verdict(const Verdict *verdict, void *data)
     const LedgerSink *sink = &ledger->sink;
     if (verdict->set == SET_STRAY && sink->on_stray != NULL) {
         sink->on_stray(&verdict->arrival, sink->data);
+    }
+    if (verdict->set >= 0 && ledger->tap.on_verdict != NULL) {
+        ledger->tap.on_verdict(verdict, ledger->tap.data);
     }
     Frame *frame = verdict->arrival.token;
     if (frame == NULL) {
@@ -152,7 +156,17 @@ void ledger_open(Ledger *ledger, const AlignerConfig *config, const LedgerSink *
     ledger->sink = *sink;
     ledger->counts = (LedgerCounts){0};
     ledger->last_tick = mono_now();
+    if (ledger->tap.on_open != NULL) {
+        ledger->tap.on_open(ledger->tap.data);
+    }
     accept_notes(ledger, true);
+    pthread_mutex_unlock(&ledger->lock);
+}
+
+void ledger_set_tap(Ledger *ledger, const LedgerTap *tap)
+{
+    pthread_mutex_lock(&ledger->lock);
+    ledger->tap = tap != NULL ? *tap : (LedgerTap){0};
     pthread_mutex_unlock(&ledger->lock);
 }
 

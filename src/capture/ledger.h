@@ -25,6 +25,14 @@ typedef struct {
     MonoTime last_due;
 } LedgerCounts;
 
+/* An onlooker of every capture. It too runs under the ledger's lock. */
+typedef struct {
+    void (*on_open)(void *data); /* sets count from 0 again */
+    /* For each arrival that got a set. It borrows the token, which is a Frame or NULL. */
+    void (*on_verdict)(const Verdict *verdict, void *data);
+    void *data;
+} LedgerTap;
+
 typedef struct Ledger Ledger;
 
 Ledger *ledger_new(void);
@@ -33,6 +41,8 @@ void ledger_free(Ledger *ledger);
 void ledger_open(Ledger *ledger, const AlignerConfig *config, const LedgerSink *sink);
 /* Every set must be closed. */
 void ledger_close(Ledger *ledger);
+/* NULL removes it. */
+void ledger_set_tap(Ledger *ledger, const LedgerTap *tap);
 
 /* As the aligner's functions of the same names. */
 int64_t ledger_add_trigger(Ledger *ledger, PtpTime scheduled, MonoTime due, bool acks_expected);

@@ -15,6 +15,7 @@ struct FramePool {
     pthread_cond_t has_free;
     int n_free;
     Frame **free; /* a stack: the slot that was used last is the likeliest to be in cache */
+    const Frame *lent;
 };
 
 size_t frame_slot_bytes(size_t payload_bytes)
@@ -64,6 +65,9 @@ static Frame *take(FramePool *pool, bool wait)
         pthread_cond_wait(&pool->has_free, &pool->lock);
     }
     Frame *frame = pool->n_free > 0 ? pool->free[--pool->n_free] : NULL;
+    if (frame == pool->lent) {
+        pool->lent = NULL;
+    }
     pthread_mutex_unlock(&pool->lock);
     return frame;
 }
@@ -84,8 +88,28 @@ void frame_release(Frame *frame)
     pthread_mutex_lock(&pool->lock);
     g_assert(pool->n_free < pool->n_slots);
     pool->free[pool->n_free++] = frame;
+    if (frame == pool->lent) {
+        pool->free[pool->n_free - 1] = pool->free[0];
+        pool->free[0] = frame;
+    }
     pthread_cond_signal(&pool->has_free);
     pthread_mutex_unlock(&pool->lock);
+}
+
+void frame_lend(const Frame *frame)
+{
+    pthread_mutex_lock(&frame->pool->lock);
+    frame->pool->lent = frame;
+    pthread_mutex_unlock(&frame->pool->lock);
+}
+
+bool frame_pool_end_loan(FramePool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    bool intact = pool->lent != NULL;
+    pool->lent = NULL;
+    pthread_mutex_unlock(&pool->lock);
+    return intact;
 }
 
 int frame_pool_n_slots(const FramePool *pool)

@@ -44,6 +44,12 @@ Frame *frame_pool_try_take(FramePool *pool);
 Frame *frame_pool_take(FramePool *pool);
 void frame_release(Frame *frame);
 
+/* Lets a viewer go on reading the pixels, at no cost to the pool: once released, the slot is free
+ * as ever, but the last to be taken. The owner calls; a pool has one loan at a time. */
+void frame_lend(const Frame *frame);
+/* False if the slot was taken meanwhile, so that what was read from it is worthless. */
+bool frame_pool_end_loan(FramePool *pool);
+
 int frame_pool_n_slots(const FramePool *pool);
 /* For a receiver that prepares something per slot. Gives no ownership. */
 Frame *frame_pool_peek(FramePool *pool, int slot);

@@ -1,6 +1,7 @@
 /* What a build without CUDA has in place of the rest of this folder. */
 #include "base/error.h"
 #include "gpu/gpu.h"
+#include "gpu/preview.h"
 #include "gpu/trial.h"
 
 #ifndef RIGREC_CUDA
@@ -93,6 +94,32 @@ bool gpu_trial_run(GpuTrial *trial G_GNUC_UNUSED, GpuWork work G_GNUC_UNUSED,
 
 bool gpu_trial_fetch(GpuTrial *trial G_GNUC_UNUSED, int frame G_GNUC_UNUSED,
                      uint8_t *rgb G_GNUC_UNUSED, GError **error)
+{
+    return refuse(error);
+}
+
+GpuPreview *gpu_preview_new(size_t max_frame_bytes G_GNUC_UNUSED, ImageShape canvas G_GNUC_UNUSED,
+                            GError **error)
+{
+    refuse(error);
+    return NULL;
+}
+
+void gpu_preview_free(GpuPreview *preview G_GNUC_UNUSED)
+{
+}
+
+const uint8_t *gpu_preview_draw(GpuPreview *preview G_GNUC_UNUSED, const Tile *tiles G_GNUC_UNUSED,
+                                const uint8_t *const *frames G_GNUC_UNUSED,
+                                int n_tiles G_GNUC_UNUSED, GError **error)
+{
+    refuse(error);
+    return NULL;
+}
+
+bool gpu_preview_count(GpuPreview *preview G_GNUC_UNUSED, ImageShape shape G_GNUC_UNUSED,
+                       const uint8_t *pixels G_GNUC_UNUSED, Histogram *histogram G_GNUC_UNUSED,
+                       GError **error)
 {
     return refuse(error);
 }

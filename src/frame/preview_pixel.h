@@ -1,0 +1,83 @@
+/* The arithmetic of previews, in integers. The CPU and the GPU both compile this. */
+#pragma once
+
+#include "frame/format.h"
+
+#ifdef __CUDACC__
+#define PREVIEW_CODE __host__ __device__ inline
+#else
+#define PREVIEW_CODE static inline
+#endif
+
+/* How a frame shrinks. Each row of the result comes from one band: two rows of a Bayer frame, or
+ * one of any other. The rows between the bands are never read. */
+typedef struct {
+    PixelFormat format;
+    int row_bytes; /* of the frame */
+    int band_rows;
+    int first_row; /* of the first band */
+    int row_step;  /* from one band to the next */
+    int run;       /* how many Bayer cells or pixels of a band make one pixel */
+    int width;     /* of the result */
+    int height;
+} TileScale;
+
+/* A camera's place in the picture of all cameras. */
+typedef struct {
+    TileScale scale;
+    int left;
+    int top;
+} Tile;
+
+enum { HISTOGRAM_CHANNELS = 3, HISTOGRAM_LEVELS = 256 };
+
+/* Of samples as the camera sent them: red, green and blue, or only the first for Mono8. */
+typedef struct {
+    uint32_t counts[HISTOGRAM_CHANNELS][HISTOGRAM_LEVELS];
+} Histogram;
+
+/* The channel of byte `at` in row `y`. */
+PREVIEW_CODE int sample_channel(PixelFormat format, int at, int y)
+{
+    if (format == PIXEL_MONO8) {
+        return 0;
+    }
+    /* In a Bayer frame green is one step from red, and blue two. */
+    return format == PIXEL_RGB8 ? at % 3 : ((at ^ (int)format) & 1) + ((y ^ (int)format >> 1) & 1);
+}
+
+PREVIEW_CODE int sum_samples(const uint8_t *first, int n_samples, int stride)
+{
+    int sum = 0;
+    for (int i = 0; i < n_samples; i++) {
+        sum += first[(size_t)i * (size_t)stride];
+    }
+    return sum;
+}
+
+PREVIEW_CODE uint8_t rounded_mean(int sum, int n_samples)
+{
+    return (uint8_t)((sum + n_samples / 2) / n_samples);
+}
+
+PREVIEW_CODE void tile_pixel(const TileScale *scale, const uint8_t *band, int x, uint8_t rgb[3])
+{
+    int run = scale->run;
+    size_t first = (size_t)x * (size_t)run;
+    if (scale->format == PIXEL_MONO8) {
+        rgb[0] = rgb[1] = rgb[2] = rounded_mean(sum_samples(band + first, run, 1), run);
+    } else if (scale->format == PIXEL_RGB8) {
+        for (int channel = 0; channel < 3; channel++) {
+            rgb[channel] = rounded_mean(sum_samples(band + 3 * first + channel, run, 3), run);
+        }
+    } else {
+        int red_x = (int)scale->format & 1;
+        int red_row_at = ((int)scale->format >> 1) * scale->row_bytes;
+        const uint8_t *reds = band + 2 * first + red_row_at;
+        const uint8_t *blues = band + 2 * first + (scale->row_bytes - red_row_at);
+        int green = sum_samples(reds + 1 - red_x, run, 2) + sum_samples(blues + red_x, run, 2);
+        rgb[0] = rounded_mean(sum_samples(reds + red_x, run, 2), run);
+        rgb[1] = rounded_mean(green, 2 * run);
+        rgb[2] = rounded_mean(sum_samples(blues + 1 - red_x, run, 2), run);
+    }
+}
