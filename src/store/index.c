@@ -170,9 +170,10 @@ bool index_read_set(IndexReader *reader, FrameSet *set)
         return false;
     }
     bool held = number >= reader->first && number < reader->first + reader->n_held;
+    bool is_next = reader->n_held > 0 && number == reader->first + reader->n_held;
+    int64_t count = is_next ? MIN(reader->capacity, reader->n_records - number) : 1;
     /* A bad sector further on should not cost this set. */
-    if (!held && !fill_window(reader, number, MIN(reader->capacity, reader->n_records - number)) &&
-        !fill_window(reader, number, 1)) {
+    if (!held && !fill_window(reader, number, count) && !fill_window(reader, number, 1)) {
         return false;
     }
     const uint8_t *record = reader->window + (number - reader->first) * reader->record_bytes;
