@@ -5,7 +5,6 @@
 
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define PLAIN_PROGRESS_NS (2 * NS_PER_S)
@@ -76,14 +75,6 @@ void cli_print_json(JsonObject *result)
     g_autofree char *text = json_to_string(node, TRUE);
     puts(text);
     printed_json = true;
-}
-
-bool cli_is_stdout(const char *path)
-{
-    struct stat named = {0};
-    struct stat out = {0};
-    return stat(path, &named) == 0 && fstat(STDOUT_FILENO, &out) == 0 &&
-           named.st_dev == out.st_dev && named.st_ino == out.st_ino;
 }
 
 static void clear_progress(void)

@@ -41,8 +41,6 @@ char *cli_shell_word(const char *path);
 bool cli_wants_json(void);
 /* Prints the command's one JSON document. Takes the object. */
 void cli_print_json(JsonObject *result);
-/* A result that goes there is followed by no other word. */
-bool cli_is_stdout(const char *path);
 
 /* Rewrites one line on a terminal; elsewhere prints a line every few seconds. */
 void cli_progress(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -3,6 +3,7 @@
 #include "cli/colour_options.h"
 #include "cli/progress_bar.h"
 #include "export/export.h"
+#include "export/single_file.h"
 #include "store/take_lock.h"
 
 #include <inttypes.h>
@@ -92,7 +93,7 @@ static ExitStatus export_take(ExportRequest request, GError **error)
     }
     if (cli_wants_json()) {
         print_json(&request, &result);
-    } else if (!cli_is_stdout(request.out_path)) {
+    } else if (!single_file_is_stdout(request.out_path)) {
         print_text(&request, &result);
     }
     return judge(&request, &result);

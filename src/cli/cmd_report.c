@@ -41,7 +41,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
         JsonObject *result = summary_to_json(summary);
         json_object_set_string_member(result, "out", out);
         cli_print_json(result);
-    } else if (!cli_is_stdout(out_path)) {
+    } else if (!single_file_is_stdout(out_path)) {
         g_autofree char *verdict = summary_verdict(summary);
         printf("%s\nWrote %s\n", verdict, out_path);
     }

@@ -124,7 +124,7 @@ static bool refuse(const Export *export, const char *conflict, const char *path,
 static bool check_take(const Export *export, JsonObject *ours, GError **error)
 {
     g_autoptr(GDir) folder = g_dir_open(export->request->out_path, 0, NULL);
-    for (const char *name; folder != NULL && (name = g_dir_read_name(folder)) != NULL;) {
+    for (const char *name = NULL; folder != NULL && (name = g_dir_read_name(folder)) != NULL;) {
         if (g_str_has_prefix(name, CLAIM_PREFIX)) {
             g_autofree char *path = g_build_filename(export->request->out_path, name, NULL);
             g_autoptr(JsonObject) held = read_claim(path);
@@ -148,7 +148,7 @@ static char *find_stranger(const Export *export, const char *pictures_dir, Image
         }
         g_autofree char *path = g_build_filename(pictures_dir, camera, NULL);
         g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-        for (const char *name; folder != NULL && (name = g_dir_read_name(folder)) != NULL;) {
+        for (const char *name = NULL; folder != NULL && (name = g_dir_read_name(folder)) != NULL;) {
             if (g_str_has_suffix(name, suffix)) {
                 return g_build_filename(path, name, NULL);
             }

@@ -23,7 +23,7 @@ static int64_t *count_pictures(const Export *export)
     all.n_shards = 1;
     int64_t *counts = g_new0(int64_t, all.n_cameras);
     int64_t cursor = 0;
-    for (const FrameSet *set; (set = selection_next(&all, export->take, &cursor)) != NULL;) {
+    for (const FrameSet *set = NULL; (set = selection_next(&all, export->take, &cursor)) != NULL;) {
         for (int i = 0; i < all.n_cameras; i++) {
             counts[i] += status_is_whole(set->entries[all.cameras[i]].status);
         }

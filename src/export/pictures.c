@@ -46,7 +46,8 @@ static bool write_sets(PictureWriter *writer, const Export *export, GError **err
 {
     const Selection *selection = export->selection;
     int64_t cursor = 0;
-    for (const FrameSet *set; (set = selection_next(selection, export->take, &cursor)) != NULL;) {
+    for (const FrameSet *set = NULL;
+         (set = selection_next(selection, export->take, &cursor)) != NULL;) {
         for (int i = 0; i < selection->n_cameras; i++) {
             const SetEntry *entry = &set->entries[selection->cameras[i]];
             if (status_is_whole(entry->status)) {

@@ -213,7 +213,7 @@ SelectionTally selection_tally(const Selection *selection, Take *take)
 {
     SelectionTally tally = {0};
     int64_t cursor = 0;
-    for (const FrameSet *set; (set = next_in_range(selection, take, &cursor)) != NULL;) {
+    for (const FrameSet *set = NULL; (set = next_in_range(selection, take, &cursor)) != NULL;) {
         bool complete = is_complete(selection, set);
         if (selection->complete_only && !complete) {
             tally.n_dropped_sets++;

@@ -16,7 +16,9 @@ static bool fill_stream(FILE *file, const char *path, FileFiller fill, void *dat
 /* To a link, a pipe or a device, which a draft would replace. */
 static bool write_through(const char *path, FileFiller fill, void *data, GError **error)
 {
-    Fd fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    /* Opening /dev/stdout anew would empty a file that the shell is appending to. */
+    Fd fd = single_file_is_stdout(path) ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                                        : open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
     FILE *file = fd >= 0 ? fdopen(fd, "w") : NULL;
     if (file == NULL) {
         error_set_errno(error, "cannot create %s", path);
@@ -66,4 +68,12 @@ bool single_file_write(const char *path, FileFiller fill, void *data, GError **e
     g_autoptr(WholeFile) draft = whole_file_new(path, error);
     return draft != NULL && fill_stream(whole_file_stream(draft), path, fill, data, error) &&
            whole_file_publish(draft, error);
+}
+
+bool single_file_is_stdout(const char *path)
+{
+    struct stat named = {0};
+    struct stat out = {0};
+    return stat(path, &named) == 0 && fstat(STDOUT_FILENO, &out) == 0 &&
+           named.st_dev == out.st_dev && named.st_ino == out.st_ino;
 }

@@ -12,3 +12,5 @@ typedef bool (*FileFiller)(FILE *file, void *data, GError **error);
 bool single_file_check(const char *path, const char *what, const char *example, GError **error);
 /* Makes the folders above it. A regular file appears whole or not at all. */
 bool single_file_write(const char *path, FileFiller fill, void *data, GError **error);
+/* Whether the path names stdout, where a message would then spoil the file. */
+bool single_file_is_stdout(const char *path);

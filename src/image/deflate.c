@@ -155,6 +155,11 @@ static inline void put_bytes(BitWriter *writer, const HuffmanCode *codes, const 
     flush(writer);
 }
 
+static BitWriter resume(const Deflater *deflater, uint8_t *out)
+{
+    return (BitWriter){out, deflater->bits, deflater->n_bits};
+}
+
 size_t deflate_bound(size_t n_bytes)
 {
     return 2 * n_bytes + MAX_HEADER_BYTES;
@@ -169,7 +174,7 @@ uint8_t *deflate_block(Deflater *deflater, const uint8_t *bytes, size_t n_bytes,
     HuffmanCode codes[N_SYMBOLS];
     huffman_fit(counts, N_SYMBOLS, MAX_CODE_BITS, codes);
 
-    BitWriter writer = put_header((BitWriter){out, deflater->bits, deflater->n_bits}, codes);
+    BitWriter writer = put_header(resume(deflater, out), codes);
     size_t at = 0;
     for (const Run *run = runs;; run++) {
         put_bytes(&writer, codes, bytes + at, bytes + run->start);
@@ -191,7 +196,7 @@ uint8_t *deflate_block(Deflater *deflater, const uint8_t *bytes, size_t n_bytes,
 
 uint8_t *deflate_end(Deflater *deflater, uint8_t *out)
 {
-    BitWriter writer = {out, deflater->bits, deflater->n_bits};
+    BitWriter writer = resume(deflater, out);
     put(&writer, 1, 1); /* the last block */
     put(&writer, 1, 2); /* with the fixed codes */
     put(&writer, 0, 7); /* ends at once */

@@ -39,6 +39,12 @@ def test_csv_has_a_row_per_set_and_camera(rigrec, tmp_path):
     assert files(tmp_path / "new") == {"frames.csv": expected.encode()}
     assert export(rigrec, take, "csv", "/dev/stdout", status=3).stdout == expected
 
+    log = tmp_path / "log"
+    log.write_text("earlier\n")
+    with log.open("a") as stdout:
+        rigrec("export", take, "--format", "csv", "--out", "/dev/stdout", status=3, stdout=stdout)
+    assert log.read_text(encoding="utf-8") == "earlier\n" + expected
+
 
 def test_pgm_is_the_untouched_mosaic_of_each_whole_frame(rigrec, tmp_path):
     take = stage(tmp_path / "take", sets=200, per_segment=64, fate=lambda *f: FATES.get(f))

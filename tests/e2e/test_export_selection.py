@@ -2,6 +2,8 @@
 
 import csv
 import io
+import os
+from pathlib import Path
 
 import pytest
 
@@ -60,3 +62,18 @@ def test_a_bad_selection_is_refused_with_the_mend(rigrec, take, tmp_path):
         command = ["export", take, "--format", "pgm", "--out", "out", *options.split()]
         assert mend in rigrec(*command, status=2).stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_one_set_costs_no_scan(rigrec, take, tmp_path):
+    def bytes_read(source, *options):
+        out = f"{source.name}{options[0]}"
+        process = rigrec.start("export", source, "--format", "pgm", "--out", out, *options)
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        count = int(Path(f"/proc/{process.pid}/io").read_text().split()[1])
+        assert "Wrote 3 pictures" in rigrec.finish(process).stdout
+        return count
+
+    long = stage(tmp_path / "long", TRIO, sets=1000, per_segment=1000)
+    short_bytes, index_bytes = bytes_read(take, "--sets", 7), (long / "index").stat().st_size
+    for options in (["--sets", 700], ["--seconds", "35-35.01"]):
+        assert bytes_read(long, *options) - short_bytes < index_bytes / 2
