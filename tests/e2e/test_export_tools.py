@@ -1,10 +1,12 @@
 """The tools that people use next accept the exports: LibRaw, COLMAP, and Pillow's decoders."""
 
 import json
+import platform
 import time
 from datetime import datetime
 
 import numpy as np
+import pytest
 import rawpy
 from PIL import Image
 
@@ -84,6 +86,7 @@ def test_jpeg_is_as_close_as_its_quality_asks(rigrec, tmp_path):
         assert np.abs(default).mean() < 5 < np.abs(rough).mean()
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="pycolmap has no wheel for this CPU")
 def test_colmap_makes_one_frame_of_each_set_despite_losses(rigrec, tmp_path):
     import pycolmap  # slow to load, and only this test needs it
 
