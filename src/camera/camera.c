@@ -269,6 +269,9 @@ JsonObject *camera_describe(Camera *camera)
     json_object_set_string_member(details, "pixel_format",
                                   pixel_format_info(facts->shape.format)->name);
     json_object_set_double_member(details, "exposure_us", facts->exposure_us);
+    if (facts->gain_db.given) {
+        json_object_set_double_member(details, "gain_db", facts->gain_db.value);
+    }
     json_object_set_int_member(details, "payload_bytes", (gint64)facts->payload_bytes);
     json_object_set_int_member(details, "packet_size", facts->packet_size);
     json_object_set_int_member(details, "tick_hz", (gint64)facts->tick_hz);

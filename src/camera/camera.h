@@ -17,6 +17,7 @@ typedef struct {
     double port_bits_per_s; /* 0 is unknown */
     double exposure_us;     /* 0 is unknown */
     bool manual_exposure;
+    OptionalNumber gain_db;
     int64_t timestamp_offset_ns; /* from the rig file, or else the profile */
     int action_queue;            /* 0 is unknown */
     Rate paced_rate;             /* in ptp mode */

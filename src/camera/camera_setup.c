@@ -282,6 +282,22 @@ static double read_port_bits_per_s(Camera *camera)
     return mbps > 0 ? mbps * 1e6 : read_role(camera, "port_bytes_per_s") * 8;
 }
 
+static void read_exposure(Camera *camera)
+{
+    CameraFacts *facts = &camera->facts;
+    facts->exposure_us = read_role(camera, "exposure_us");
+    const char *automatic = genicam_get_text(&camera->genicam, "ExposureAuto", NULL);
+    facts->manual_exposure =
+        facts->exposure_us > 0 && (automatic == NULL || g_str_equal(automatic, "Off"));
+    facts->timestamp_offset_ns = timestamp_offset_ns(camera);
+    const char *gain = camera_role(camera, "gain_db");
+    double gain_db = 0;
+    facts->gain_db.given = gain != NULL &&
+                           genicam_get_number(&camera->genicam, gain, &gain_db, NULL) &&
+                           isfinite(gain_db);
+    facts->gain_db.value = facts->gain_db.given ? gain_db : 0;
+}
+
 static bool read_facts(Camera *camera, GError **error)
 {
     CameraFacts *facts = &camera->facts;
@@ -293,11 +309,7 @@ static bool read_facts(Camera *camera, GError **error)
         return false;
     }
     facts->port_bits_per_s = read_port_bits_per_s(camera);
-    facts->exposure_us = read_role(camera, "exposure_us");
-    const char *automatic = genicam_get_text(&camera->genicam, "ExposureAuto", NULL);
-    facts->manual_exposure =
-        facts->exposure_us > 0 && (automatic == NULL || g_str_equal(automatic, "Off"));
-    facts->timestamp_offset_ns = timestamp_offset_ns(camera);
+    read_exposure(camera);
     facts->action_queue = read_action_queue(camera);
     facts->paced_rate = read_paced_rate(camera);
     return read_shape(camera, error);

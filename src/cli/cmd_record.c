@@ -133,24 +133,22 @@ static void print_debayering(JsonObject *debayering)
     printf("\n");
 }
 
-static ExitStatus report(const RecordOptions *options, const RecordResult *result,
-                         const GError *failure, GError **error)
+static ExitStatus report(const RecordOptions *options, const FinishedTake *result, GError **error)
 {
-    g_auto(TakeSummary) summary = {0};
-    if (!take_summarise(options->out_dir, NULL, &summary, failure == NULL ? error : NULL)) {
-        if (failure != NULL) {
-            g_propagate_error(error, g_error_copy(failure));
-        }
+    const GError *failure = result->failure;
+    if (!result->has_summary) {
+        g_propagate_error(error, g_error_copy(failure));
         return EXIT_FAILED;
     }
-    ExitStatus status = summary_exit_status(&summary);
-    if (failure != NULL && (status == EXIT_GOOD || summary.n_sets == 0)) {
+    const TakeSummary *summary = &result->summary;
+    ExitStatus status = summary_exit_status(summary);
+    if (failure != NULL && (status == EXIT_GOOD || summary->n_sets == 0)) {
         status = EXIT_FAILED;
     }
     g_autofree char *take = g_filename_display_name(options->out_dir);
     g_autoptr(JsonObject) debayering = read_debayering(options->out_dir);
     if (cli_wants_json()) {
-        JsonObject *json = summary_to_json(&summary);
+        JsonObject *json = summary_to_json(summary);
         json_object_set_string_member(json, "take", take);
         json_object_set_string_member(json, "backend", backend_name(options->pipeline.backend));
         if (debayering != NULL) {
@@ -163,7 +161,7 @@ static ExitStatus report(const RecordOptions *options, const RecordResult *resul
         }
         cli_print_json(json);
     } else {
-        summary_print(&summary);
+        summary_print(summary);
         if (debayering != NULL) {
             print_debayering(debayering);
         }
@@ -214,15 +212,11 @@ static ExitStatus run_record(int argc, char **argv, GError **error)
     }
     options.receiver = rig.receiver_kind;
     interrupts_catch();
-    RecordResult result;
-    g_autoptr(GError) failure = NULL;
-    record_take(rig.rig, &options, &result, &failure);
+    g_autoptr(Desk) desk = desk_new(rig.rig, false);
+    options.desk = desk;
+    bool take_exists = record_take(rig.rig, &options, error);
     cli_progress_end();
-    if (!result.take_exists) {
-        g_propagate_error(error, g_steal_pointer(&failure));
-        return EXIT_FAILED;
-    }
-    return report(&options, &result, failure, error);
+    return take_exists ? report(&options, desk_finished_take(desk, 0), error) : EXIT_FAILED;
 }
 
 const Command command_record = {

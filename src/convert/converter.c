@@ -196,12 +196,22 @@ static void add_copies(GpuCopies *total, GpuCopies more)
     total->n_bytes += more.n_bytes;
 }
 
+void converter_counts_add(ConverterCounts *total, const ConverterCounts *more)
+{
+    total->n_frames += more->n_frames;
+    total->n_failed_frames += more->n_failed_frames;
+    total->gpu.n_launches += more->gpu.n_launches;
+    add_copies(&total->gpu.to_gpu, more->gpu.to_gpu);
+    add_copies(&total->gpu.from_gpu, more->gpu.from_gpu);
+}
+
 void converter_count(const Converter *converter, ConverterCounts *total)
 {
-    const ConverterCounts *own = &converter->counts;
-    total->n_frames += own->n_frames;
-    total->n_failed_frames += own->n_failed_frames;
-    total->gpu.n_launches += own->gpu.n_launches;
-    add_copies(&total->gpu.to_gpu, own->gpu.to_gpu);
-    add_copies(&total->gpu.from_gpu, own->gpu.from_gpu);
+    converter_counts_add(total, &converter->counts);
+}
+
+void converter_move_counts(Converter *converter, ConverterCounts *total)
+{
+    converter_count(converter, total);
+    converter->counts = (ConverterCounts){0};
 }

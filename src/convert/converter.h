@@ -65,3 +65,6 @@ bool converter_fetch(Converter *converter, ImageShape shape, uint8_t *rgb, GErro
 
 /* Adds what it has done so far. */
 void converter_count(const Converter *converter, ConverterCounts *total);
+/* The same, and then it counts from 0 again. */
+void converter_move_counts(Converter *converter, ConverterCounts *total);
+void converter_counts_add(ConverterCounts *total, const ConverterCounts *more);

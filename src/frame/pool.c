@@ -117,6 +117,14 @@ int frame_pool_n_slots(const FramePool *pool)
     return pool->n_slots;
 }
 
+int frame_pool_n_taken(FramePool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    int n_taken = pool->n_slots - pool->n_free;
+    pthread_mutex_unlock(&pool->lock);
+    return n_taken;
+}
+
 Frame *frame_pool_peek(FramePool *pool, int slot)
 {
     return &pool->frames[slot];

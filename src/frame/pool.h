@@ -51,6 +51,7 @@ void frame_lend(const Frame *frame);
 bool frame_pool_end_loan(FramePool *pool);
 
 int frame_pool_n_slots(const FramePool *pool);
+int frame_pool_n_taken(FramePool *pool);
 /* For a receiver that prepares something per slot. Gives no ownership. */
 Frame *frame_pool_peek(FramePool *pool, int slot);
 /* The one mapping behind all slots. */

@@ -125,9 +125,17 @@ StreamStats receiver_stats(Receiver *receiver, int stream)
                                : aravis_stream_stats(own->aravis);
 }
 
-void receiver_describe(Receiver *receiver, int stream, JsonObject *into)
+StreamStats stream_stats_since(StreamStats now, StreamStats before)
 {
-    StreamStats stats = receiver_stats(receiver, stream);
+    now.n_packets -= before.n_packets;
+    now.n_resent_packets -= before.n_resent_packets;
+    now.n_rejected_packets -= before.n_rejected_packets;
+    now.n_kernel_drops -= before.n_kernel_drops;
+    return now;
+}
+
+void stream_stats_describe(StreamStats stats, JsonObject *into)
+{
     json_object_set_string_member(into, "receiver",
                                   stats.kind == RECEIVER_DIRECT ? "direct" : "aravis");
     json_object_set_boolean_member(into, "gro", stats.gro);

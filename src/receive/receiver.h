@@ -49,5 +49,6 @@ void receiver_free(Receiver *receiver);
 /* For a camera that has restarted, whose block IDs begin again. It must not be sending. */
 void receiver_forget_block_ids(Receiver *receiver, int stream);
 StreamStats receiver_stats(Receiver *receiver, int stream);
-/* Adds what the take should keep about how that stream was received. */
-void receiver_describe(Receiver *receiver, int stream, JsonObject *into);
+StreamStats stream_stats_since(StreamStats now, StreamStats before);
+/* Adds what a take should keep about how a stream was received. */
+void stream_stats_describe(StreamStats stats, JsonObject *into);

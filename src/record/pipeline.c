@@ -11,6 +11,7 @@ enum { GPU_RGB_DEPTH = 2 };
 typedef struct {
     Frame *mosaic;
     Frame *rgb;
+    const PipelineOutput *output;
 } Conversion;
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     const StreamConfig *stream;
     Queue *queue;
     GThread *thread;
+    const PipelineOutput **outputs; /* by slot; NULL for a frame that is not routed yet */
 
     Converter *converter; /* only where mosaics are debayered */
 
@@ -30,48 +32,57 @@ struct Pipeline {
     Session *session;
     PipelineOptions options;
     DebayerPlan *plan;
-    PipelineOutput output;
-    _Atomic(GError *) first_error;
+    PipelineRoute route;
+    void *route_data;
     atomic_bool has_warned;
     int n_lanes;
     Lane lanes[];
 };
 
-static void note_error(const Lane *lane, GError *error)
+/* The next frame that goes to a take. NULL at the end, or without `wait`, if none is there. */
+static Frame *next_frame(Lane *lane, bool wait, const PipelineOutput **output)
 {
-    g_prefix_error(&error, "camera '%s': ", lane->stream->config->name);
-    GError *none = NULL;
-    if (!atomic_compare_exchange_strong(&lane->pipeline->first_error, &none, error)) {
-        g_error_free(error);
-    }
-}
-
-static Cause store(Lane *lane, Frame *frame, FrameLocation *location)
-{
-    const PipelineOutput *output = &lane->pipeline->output;
-    if (lane->pipeline->options.store != STORE_NONE) {
-        GError *error = NULL;
-        gpu_range_begin("write");
-        bool written = take_writer_store(output->writer, frame, location, &error);
-        gpu_range_end();
-        if (!written) {
-            note_error(lane, error);
-            return CAUSE_WRITE_FAILED;
+    const Pipeline *pipeline = lane->pipeline;
+    Frame *frame = NULL;
+    while ((frame = wait ? queue_pop(lane->queue) : queue_try_pop(lane->queue)) != NULL) {
+        *output = lane->outputs[frame->slot];
+        if (*output == NULL) {
+            *output = pipeline->route(frame, pipeline->route_data);
+        }
+        if (*output != NULL) {
+            break;
         }
     }
-    if (frame->info.set != SET_STRAY) {
-        output->on_stored(frame, *location, output->data);
-    }
-    return CAUSE_NONE;
+    return frame;
 }
 
-static void release(Lane *lane, Frame *frame, FrameLocation location, Cause failure)
+static void note_error(const Lane *lane, const PipelineOutput *output, GError *error)
+{
+    g_prefix_error(&error, "camera '%s': ", lane->stream->config->name);
+    output->on_error(error, output->data);
+}
+
+static Cause store(Lane *lane, const PipelineOutput *output, Frame *frame, FrameLocation *location)
+{
+    GError *error = NULL;
+    gpu_range_begin("write");
+    bool written = output->store(frame, location, output->data, &error);
+    gpu_range_end();
+    if (!written) {
+        note_error(lane, output, error);
+    }
+    return written ? CAUSE_NONE : CAUSE_WRITE_FAILED;
+}
+
+static void release(Lane *lane, const PipelineOutput *output, Frame *frame, FrameLocation location,
+                    Cause failure)
 {
     FrameInfo info = frame->info;
     frame_release(frame);
-    if (info.set != SET_STRAY) {
-        ledger_stored(lane->pipeline->session->ledger, &info, location, failure);
+    if (lane->converter != NULL) {
+        converter_move_counts(lane->converter, &output->debayered[info.camera]);
     }
+    output->on_done(&info, location, failure, output->data);
 }
 
 static void collect_or_warn(Lane *lane)
@@ -88,25 +99,26 @@ static void collect_or_warn(Lane *lane)
 static void store_as_received(Lane *lane)
 {
     Frame *frame = NULL;
-    while ((frame = queue_pop(lane->queue)) != NULL) {
+    const PipelineOutput *output = NULL;
+    while ((frame = next_frame(lane, true, &output)) != NULL) {
         if (lane->converter != NULL) {
             converter_submit(lane->converter, frame->info.shape, frame->pixels, NULL);
         }
         FrameLocation location = {0};
-        Cause failure = store(lane, frame, &location);
+        Cause failure = store(lane, output, frame, &location);
         if (lane->converter != NULL) {
             collect_or_warn(lane);
         }
-        release(lane, frame, location, failure);
+        release(lane, output, frame, location, failure);
     }
 }
 
-static void begin_conversion(Lane *lane, Frame *mosaic)
+static void begin_conversion(Lane *lane, const PipelineOutput *output, Frame *mosaic)
 {
     Frame *rgb = frame_pool_take(lane->rgb_pool);
     rgb->info = mosaic->info;
     rgb->info.shape = image_debayered_shape(mosaic->info.shape);
-    lane->in_flight[converter_n_in_flight(lane->converter)] = (Conversion){mosaic, rgb};
+    lane->in_flight[converter_n_in_flight(lane->converter)] = (Conversion){mosaic, rgb, output};
     converter_submit(lane->converter, mosaic->info.shape, mosaic->pixels, rgb->pixels);
 }
 
@@ -117,12 +129,13 @@ static void finish_conversion(Lane *lane)
     GError *error = NULL;
     bool converted = converter_collect(lane->converter, &error);
     if (!converted) {
-        note_error(lane, error);
+        note_error(lane, oldest.output, error);
     }
     frame_release(oldest.mosaic);
     FrameLocation location = {0};
-    Cause failure = converted ? store(lane, oldest.rgb, &location) : CAUSE_DEBAYER_FAILED;
-    release(lane, oldest.rgb, location, failure);
+    Cause failure =
+        converted ? store(lane, oldest.output, oldest.rgb, &location) : CAUSE_DEBAYER_FAILED;
+    release(lane, oldest.output, oldest.rgb, location, failure);
 }
 
 static void store_as_rgb(Lane *lane)
@@ -130,12 +143,13 @@ static void store_as_rgb(Lane *lane)
     int depth = frame_pool_n_slots(lane->rgb_pool);
     for (;;) {
         bool busy = converter_n_in_flight(lane->converter) > 0;
-        Frame *next = busy ? queue_try_pop(lane->queue) : queue_pop(lane->queue);
+        const PipelineOutput *output = NULL;
+        Frame *next = next_frame(lane, !busy, &output);
         if (next == NULL && !busy) {
             return;
         }
         if (next != NULL) {
-            begin_conversion(lane, next);
+            begin_conversion(lane, output, next);
         }
         if (next == NULL || converter_n_in_flight(lane->converter) == depth) {
             finish_conversion(lane);
@@ -193,6 +207,7 @@ Pipeline *pipeline_new(Session *session, const PipelineOptions *options, GError 
         lane->stream = &session->streams[camera];
         /* Room for the whole pool, so that a push never waits. */
         lane->queue = queue_new((size_t)frame_pool_n_slots(lane->stream->pool));
+        lane->outputs = g_new0(const PipelineOutput *, frame_pool_n_slots(lane->stream->pool));
         ConverterOptions converter;
         if (debayer_plan_for_camera(pipeline->plan, camera, &converter) &&
             !prepare_conversion(lane, converter, error)) {
@@ -209,16 +224,16 @@ void pipeline_free(Pipeline *pipeline)
         g_clear_pointer(&lane->converter, converter_free);
         g_clear_pointer(&lane->rgb_pool, frame_pool_free);
         queue_free(lane->queue);
+        g_free((void *)lane->outputs);
     }
     g_clear_pointer(&pipeline->plan, debayer_plan_free);
-    GError *error = pipeline->first_error;
-    g_clear_error(&error);
     g_free(pipeline);
 }
 
-void pipeline_start(Pipeline *pipeline, const PipelineOutput *output)
+void pipeline_start(Pipeline *pipeline, PipelineRoute route, void *data)
 {
-    pipeline->output = *output;
+    pipeline->route = route;
+    pipeline->route_data = data;
     for (int i = 0; i < pipeline->n_lanes; i++) {
         pipeline->lanes[i].thread = g_thread_new("store", run_lane, &pipeline->lanes[i]);
     }
@@ -226,16 +241,14 @@ void pipeline_start(Pipeline *pipeline, const PipelineOutput *output)
 
 void pipeline_push(Pipeline *pipeline, Frame *frame)
 {
-    queue_push(pipeline->lanes[frame->info.camera].queue, frame);
+    pipeline_resume(pipeline, frame, NULL);
 }
 
-bool pipeline_check(Pipeline *pipeline, GError **error)
+void pipeline_resume(Pipeline *pipeline, Frame *frame, const PipelineOutput *output)
 {
-    const GError *first = pipeline->first_error;
-    if (first != NULL) {
-        g_propagate_error(error, g_error_copy(first));
-    }
-    return first == NULL;
+    Lane *lane = &pipeline->lanes[frame->info.camera];
+    lane->outputs[frame->slot] = output;
+    queue_push(lane->queue, frame);
 }
 
 void pipeline_drain(Pipeline *pipeline)
@@ -248,7 +261,12 @@ void pipeline_drain(Pipeline *pipeline)
     }
 }
 
-void pipeline_describe(const Pipeline *pipeline, JsonObject *into)
+const PipelineOptions *pipeline_options(const Pipeline *pipeline)
+{
+    return &pipeline->options;
+}
+
+void pipeline_describe(const Pipeline *pipeline, const PipelineOutput *output, JsonObject *into)
 {
     json_object_set_string_member(into, "backend", backend_name(pipeline->options.backend));
     if (debayer_plan_is_empty(pipeline->plan)) {
@@ -256,9 +274,7 @@ void pipeline_describe(const Pipeline *pipeline, JsonObject *into)
     }
     ConverterCounts counts = {0};
     for (int i = 0; i < pipeline->n_lanes; i++) {
-        if (pipeline->lanes[i].converter != NULL) {
-            converter_count(pipeline->lanes[i].converter, &counts);
-        }
+        converter_counts_add(&counts, &output->debayered[i]);
     }
     json_object_set_object_member(into, "debayer", debayer_plan_describe(pipeline->plan, &counts));
 }

@@ -1,19 +1,30 @@
 /* From a frame's verdict to the disk: a thread for each camera, on that camera's NUMA node, which
- * has the frame debayered if that is wanted, writes it, and tells the ledger. */
+ * asks where the frame goes, has it debayered if that is wanted, and has it written. One pipeline
+ * serves all the takes of a capture. */
 #pragma once
 
 #include "capture/session.h"
 #include "convert/converter.h"
-#include "store/take_writer.h"
+#include "store/manifest.h"
 
 typedef struct Pipeline Pipeline;
 
+/* One take's end of the pipeline. The calls come on a camera's thread. */
 typedef struct {
-    TakeWriter *writer;
-    /* On a camera's thread, for each frame of a set once it is stored. It borrows the frame. */
-    void (*on_stored)(const Frame *frame, FrameLocation location, void *data);
+    /* Borrows the frame. */
+    bool (*store)(Frame *frame, FrameLocation *location, void *data, GError **error);
+    /* A frame is lost to the disk or the GPU. Takes the error. Unless the take stores RGB, the GPU
+     * loses none: its failure is a warning and a count. */
+    void (*on_error)(GError *error, void *data);
+    /* The last that the output hears of a frame, whose slot is free again. */
+    void (*on_done)(const FrameInfo *frame, FrameLocation location, Cause failure, void *data);
     void *data;
+    ConverterCounts *debayered; /* one for each camera, added to before on_done */
 } PipelineOutput;
+
+/* On a camera's thread, once for each frame that was pushed, whether or not a take is running.
+ * Returns where it goes; or NULL, having taken it. */
+typedef const PipelineOutput *(*PipelineRoute)(Frame *frame, void *data);
 
 typedef struct {
     StoreMode store;
@@ -28,13 +39,13 @@ Pipeline *pipeline_new(Session *session, const PipelineOptions *options, GError 
 void pipeline_free(Pipeline *pipeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pipeline, pipeline_free)
 
-void pipeline_start(Pipeline *pipeline, const PipelineOutput *output);
-/* Takes the frame and never waits. Any thread. */
+void pipeline_start(Pipeline *pipeline, PipelineRoute route, void *data);
+/* Takes a frame that has just got its verdict, and never waits. Any thread. */
 void pipeline_push(Pipeline *pipeline, Frame *frame);
-/* False, with the first error, once a frame has been lost to the disk or the GPU. Unless the take
- * stores RGB, the GPU loses none: its failure is a warning and a count. */
-bool pipeline_check(Pipeline *pipeline, GError **error);
+/* The same for a frame that the route took, and that now has somewhere to go. */
+void pipeline_resume(Pipeline *pipeline, Frame *frame, const PipelineOutput *output);
 /* Stores what is left and ends the threads. */
 void pipeline_drain(Pipeline *pipeline);
-/* Adds what the take should keep about the debayering. The pipeline must be drained. */
-void pipeline_describe(const Pipeline *pipeline, JsonObject *into);
+const PipelineOptions *pipeline_options(const Pipeline *pipeline);
+/* Adds what a take should keep about the debayering. All of the output's frames must be done. */
+void pipeline_describe(const Pipeline *pipeline, const PipelineOutput *output, JsonObject *into);

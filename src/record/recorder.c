@@ -5,14 +5,12 @@
 #include "capture/feasibility.h"
 #include "check/check.h"
 #include "record/forecast.h"
-#include "record/room_watch.h"
-#include "record/stills.h"
+#include "record/meter.h"
+#include "record/recording.h"
 #include "store/camera_folder.h"
 
 #include <stdatomic.h>
 
-/* A segment's chunk index waits in memory until the segment ends. */
-enum { MOST_SETS_PER_SEGMENT = 20000, MOST_FRAMES_IN_OPEN_SEGMENTS = 400000 };
 /* With no disk to wait for, frames wait only for resends, the aligner and the debayer. */
 #define UNSTORED_WAIT_NS (500 * NS_PER_MS)
 
@@ -21,192 +19,145 @@ typedef struct {
     Session *session;
     const Manifest *manifest;
     Pipeline *pipeline;
-    TakeWriter *writer;
-    RoomWatch *room;
-    Stills *stills; /* or NULL */
+    Meter *meter;
+    Recording *recording;
     RecordProgress progress;
     MonoTime begun;
     atomic_llong bytes_pushed;
-    GError *failure;
-    GError *no_room; /* if that is what ended the triggers */
-} Recording;
-
-static Manifest *describe_take(Session *session, StoreMode store)
-{
-    const Rig *rig = session->rig;
-    Manifest *manifest = manifest_new(rig->n_cameras);
-    size_t largest_bytes = 1;
-    for (int camera = 0; camera < rig->n_cameras; camera++) {
-        ImageShape shape = session->streams[camera].facts.shape;
-        shape = store == STORE_RGB ? image_debayered_shape(shape) : shape;
-        largest_bytes = MAX(largest_bytes, frame_slot_bytes(image_bytes(shape)));
-        manifest->cameras[camera] =
-            (TakeCamera){.name = g_strdup(rig->cameras[camera].name),
-                         .shape = shape,
-                         .disk = g_strdup(rig->cameras[camera].disk),
-                         .timestamp_offset_ns = session->timestamp_offsets_ns[camera],
-                         .details = session_describe_camera(session, camera)};
-    }
-    manifest->store = store;
-    int64_t most_sets = MIN(MOST_SETS_PER_SEGMENT, MOST_FRAMES_IN_OPEN_SEGMENTS / rig->n_cameras);
-    manifest->sets_per_segment =
-        CLAMP(rig->segment_mb * INT64_C(1000000) / (int64_t)largest_bytes, 1, most_sets);
-    manifest->rig = rig_to_json(rig);
-    manifest->timescale = host_clock_timescale(session->host_clock);
-    return manifest;
-}
+    bool stop_ordered;
+} Recorder;
 
 static void on_trigger(int64_t set, PtpTime scheduled, void *data)
 {
-    take_writer_add_trigger(((Recording *)data)->writer, set, scheduled);
+    recording_add_trigger(((Recorder *)data)->recording, set, scheduled);
 }
 
 static void on_frame(Frame *frame, void *data)
 {
-    Recording *recording = data;
-    if (recording->manifest->store != STORE_NONE) {
-        recording->bytes_pushed +=
-            (int64_t)image_bytes(recording->manifest->cameras[frame->info.camera].shape);
+    Recorder *recorder = data;
+    if (recorder->manifest->store != STORE_NONE) {
+        recorder->bytes_pushed +=
+            (int64_t)image_bytes(recorder->manifest->cameras[frame->info.camera].shape);
     }
-    pipeline_push(recording->pipeline, frame);
+    meter_note_frame(recorder->meter, &frame->info);
+    pipeline_push(recorder->pipeline, frame);
+}
+
+static const PipelineOutput *route(Frame *frame G_GNUC_UNUSED, void *data)
+{
+    return recording_claim(((Recorder *)data)->recording);
+}
+
+static void on_done(const FrameInfo *frame, FrameLocation location, Cause failure, void *ledger)
+{
+    ledger_stored(ledger, frame, location, failure);
 }
 
 static void on_stray(const Arrival *arrival, void *data)
 {
-    take_writer_add_stray(((Recording *)data)->writer, arrival->camera, arrival->timestamp,
-                          arrival->loss == CAUSE_NONE);
+    recording_add_stray(((Recorder *)data)->recording, arrival);
 }
 
 static void on_set(const FrameSet *set, void *data)
 {
-    take_writer_add_set(((Recording *)data)->writer, set);
+    const Recorder *recorder = data;
+    meter_note_set(recorder->meter, set);
+    recording_add_set(recorder->recording, set);
 }
 
 static void on_clock(JsonObject *entry, void *data)
 {
-    take_writer_add_event(((Recording *)data)->writer, "clock", entry);
+    const Recorder *recorder = data;
+    meter_note_clocks(recorder->meter, entry);
+    recording_add_event(recorder->recording, "clock", entry);
 }
 
-static void on_stored(const Frame *frame, FrameLocation location, void *data)
+static bool breaks_strictness(const Recorder *recorder)
 {
-    const Recording *recording = data;
-    room_watch_note_stored(recording->room, frame->info.camera, frame->info.set);
-    if (recording->stills != NULL) {
-        stills_offer(recording->stills, frame, location);
+    const LedgerCounts *counts = &recorder->progress.counts;
+    return recorder->options->strict && counts->n_complete_sets < counts->n_closed_sets;
+}
+
+static void publish(Recorder *recorder)
+{
+    Health *health = meter_read(recorder->meter, recording_health(recorder->recording).n_bytes);
+    recording_report(recorder->recording, health);
+    health->state = recorder->progress.stopping ? DESK_FINISHING : DESK_RECORDING;
+    health->n_draining_takes = recorder->progress.stopping;
+    desk_publish(recorder->options->desk, health);
+}
+
+static void take_orders(Recorder *recorder)
+{
+    Desk *desk = recorder->options->desk;
+    MonoTime given;
+    for (Order *order; (order = desk_next_order(desk, &given)) != NULL;) {
+        GError *refusal = NULL;
+        if (recorder->progress.stopping) {
+            error_set(&refusal, RIGREC_ERROR_FAILED, "the take has been stopped already");
+        } else if (order->kind == ORDER_MARK) {
+            PtpTime time = host_clock_to_ptp(recorder->session->host_clock, given);
+            recording_add_marker(recorder->recording, time, order->text);
+        } else {
+            recorder->stop_ordered = true;
+            recorder->progress.stopping = true;
+        }
+        g_strlcpy(order->take, recording_health(recorder->recording).name, sizeof order->take);
+        publish(recorder);
+        desk_answer(desk, order, refusal);
     }
-}
-
-static bool breaks_strictness(const Recording *recording)
-{
-    const LedgerCounts *counts = &recording->progress.counts;
-    return recording->options->strict && counts->n_complete_sets < counts->n_closed_sets;
-}
-
-static bool has_failed(Recording *recording)
-{
-    return recording->failure != NULL ||
-           !pipeline_check(recording->pipeline, &recording->failure) ||
-           !take_writer_check(recording->writer, &recording->failure);
 }
 
 static bool on_tick(const LedgerCounts *counts, void *data)
 {
-    Recording *recording = data;
-    const RecordOptions *options = recording->options;
-    RecordProgress *progress = &recording->progress;
+    Recorder *recorder = data;
+    const RecordOptions *options = recorder->options;
+    RecordProgress *progress = &recorder->progress;
     progress->counts = *counts;
-    progress->elapsed_ns = mono_now().ns - recording->begun.ns;
+    progress->elapsed_ns = mono_now().ns - recorder->begun.ns;
     /* Only a sender's pulses cannot be counted beforehand. */
     bool time_is_up = progress->n_sets_wanted == 0 && options->duration_ns > 0 &&
                       progress->elapsed_ns >= options->duration_ns;
     progress->stopping = progress->stopping || options->stop_wanted() || time_is_up ||
-                         breaks_strictness(recording) || has_failed(recording) ||
-                         !room_watch_check(recording->room, counts, &recording->no_room);
-    int64_t bytes_done = take_writer_bytes_done(recording->writer);
-    progress->n_bytes_unwritten = MAX(recording->bytes_pushed - bytes_done, 0);
+                         breaks_strictness(recorder) || !recording_may_go_on(recorder->recording);
+    take_orders(recorder);
+    if (meter_is_due(recorder->meter)) {
+        publish(recorder);
+    }
+    int64_t bytes_done = recording_health(recorder->recording).n_bytes;
+    progress->n_bytes_unwritten = MAX(recorder->bytes_pushed - bytes_done, 0);
     options->on_progress(progress);
     return !progress->stopping;
 }
 
-static JsonObject *describe_outcome(const Recording *recording)
-{
-    const Session *session = recording->session;
-    JsonArray *streams = json_array_new();
-    uint64_t n_kernel_drops = 0;
-    for (int camera = 0; camera < session->rig->n_cameras; camera++) {
-        JsonObject *stream = json_object_new();
-        json_object_set_string_member(stream, "camera", session->rig->cameras[camera].name);
-        receiver_describe(session->receiver, camera, stream);
-        json_array_add_object_element(streams, stream);
-        StreamStats stats = receiver_stats(session->receiver, camera);
-        n_kernel_drops += stats.n_kernel_drops;
-        if (stats.n_rejected_packets > 0) {
-            g_warning("camera '%s': dropped %" G_GUINT64_FORMAT " packets that came from another "
-                      "address, or whose size or place does not fit packet_size and the frame",
-                      session->rig->cameras[camera].name, stats.n_rejected_packets);
-        }
-    }
-    if (n_kernel_drops > 0) {
-        g_warning("the kernel dropped %" G_GUINT64_FORMAT " packets from full socket buffers; "
-                  "raise socket_buffer_mb and net.core.rmem_max",
-                  n_kernel_drops);
-    }
-    JsonObject *outcome = json_object_new();
-    json_object_set_string_member(outcome, "ended_by",
-                                  recording->failure != NULL          ? "error"
-                                  : recording->no_room != NULL        ? "disk_full"
-                                  : breaks_strictness(recording)      ? "strict"
-                                  : recording->options->stop_wanted() ? "signal"
-                                                                      : "limit");
-    const GError *reason = recording->failure != NULL ? recording->failure : recording->no_room;
-    if (reason != NULL) {
-        g_autofree char *message = g_utf8_make_valid(reason->message, -1);
-        json_object_set_string_member(outcome, "error", message);
-    }
-    pipeline_describe(recording->pipeline, outcome);
-    json_object_set_array_member(outcome, "streams", streams);
-    return outcome;
-}
-
-static int64_t finish_stills(Recording *recording)
-{
-    RecordProgress *progress = &recording->progress;
-    while ((progress->n_pictures_left = stills_wait(recording->stills)) > 0) {
-        if (recording->options->hurry_wanted()) {
-            g_warning("left %" G_GINT64_FORMAT " pictures unwritten; 'rigrec export' can make them",
-                      progress->n_pictures_left);
-            break;
-        }
-        recording->options->on_progress(progress);
-    }
-    return stills_conclude(recording->stills);
-}
-
 /* Whatever fails on the way, the take is finished as far as it got. */
-static bool run(Recording *recording, Capture *capture, GError **error)
+static void run(Recorder *recorder, Capture *capture)
 {
-    pipeline_start(recording->pipeline, &(PipelineOutput){recording->writer, on_stored, recording});
-    CaptureSink sink = {.ledger = {on_trigger, on_frame, on_stray, on_set, recording},
+    const RecordOptions *options = recorder->options;
+    RecordProgress *progress = &recorder->progress;
+    pipeline_start(recorder->pipeline, route, recorder);
+    CaptureSink sink = {.ledger = {on_trigger, on_frame, on_stray, on_set, recorder},
                         .on_clock = on_clock,
                         .on_tick = on_tick};
     GError *not_started = NULL;
-    recording->begun = mono_now();
-    if (!capture_run(capture, &sink, &recording->progress.counts, &not_started)) {
-        g_clear_error(&recording->failure);
-        recording->failure = not_started;
+    recorder->begun = mono_now();
+    if (!capture_run(capture, &sink, &progress->counts, &not_started)) {
+        recording_fail(recorder->recording, not_started);
     }
-    pipeline_drain(recording->pipeline);
-
-    bool failed = has_failed(recording) || recording->no_room != NULL;
-    g_autoptr(JsonObject) outcome = describe_outcome(recording);
-    bool finished = take_writer_finish(recording->writer, outcome, failed ? NULL : error);
-    session_stop(recording->session);
-    if (failed) {
-        GError **reason = recording->failure != NULL ? &recording->failure : &recording->no_room;
-        g_propagate_error(error, g_steal_pointer(reason));
+    progress->stopping = true;
+    publish(recorder);
+    pipeline_drain(recorder->pipeline);
+    recording_finish(recorder->recording, breaks_strictness(recorder) ? "strict"
+                                          : recorder->stop_ordered    ? "request"
+                                          : options->stop_wanted()    ? "signal"
+                                                                      : "limit");
+    session_stop(recorder->session);
+    while ((progress->n_pictures_left =
+                recording_wait_for_pictures(recorder->recording, options->hurry_wanted)) > 0) {
+        take_orders(recorder);
+        options->on_progress(progress);
     }
-    g_clear_error(&recording->no_room);
-    return finished && !failed;
+    desk_add_take(options->desk, recording_conclude(recorder->recording));
 }
 
 static int64_t count_sets(const Session *session, const RecordOptions *options)
@@ -218,13 +169,11 @@ static int64_t count_sets(const Session *session, const RecordOptions *options)
 }
 
 static bool record_on(Session *session, const PacePlan *plan, const RecordOptions *options,
-                      RecordResult *result, GError **error)
+                      GError **error)
 {
-    g_autoptr(Manifest) manifest = describe_take(session, options->pipeline.store);
+    g_autoptr(Manifest) manifest = recording_describe(session, options->pipeline.store);
     int64_t n_expected =
         plan->n_sets > 0 ? plan->n_sets : sets_in_duration(plan->rate, options->duration_ns);
-    g_autoptr(RoomWatch) room =
-        room_watch_new(options->out_dir, manifest, rate_fps(plan->rate), n_expected);
     forecast_take(options->out_dir, manifest, session, n_expected);
     g_autoptr(Pipeline) pipeline = pipeline_new(session, &options->pipeline, error);
     g_autoptr(Capture) capture = pipeline != NULL ? capture_new(session, plan, error) : NULL;
@@ -235,30 +184,27 @@ static bool record_on(Session *session, const PacePlan *plan, const RecordOption
         return fail(error, "interrupted before the first trigger; nothing was recorded");
     }
     /* Last, so that a rig that cannot record leaves no folder behind. */
-    g_autoptr(TakeWriter) writer = take_writer_new(options->out_dir, manifest, error);
-    if (writer == NULL) {
+    RecordingPlan take = {.dir = options->out_dir,
+                          .n_sets = plan->n_sets,
+                          .n_expected = n_expected,
+                          .png_every = options->png_every,
+                          .asked = mono_now(),
+                          .on_done = on_done,
+                          .data = session->ledger};
+    g_autoptr(Recording) recording = recording_new(session, pipeline, manifest, &take, error);
+    if (recording == NULL) {
         return false;
     }
-    g_autoptr(GError) no_stills = NULL;
-    g_autoptr(Stills) stills = options->png_every > 0
-                                   ? stills_new(options->out_dir, manifest, options->png_every,
-                                                options->pipeline.backend, &no_stills)
-                                   : NULL;
-    if (no_stills != NULL) {
-        g_warning("recording without pictures: %s", no_stills->message);
-    }
-    Recording recording = {.options = options,
-                           .session = session,
-                           .manifest = manifest,
-                           .pipeline = pipeline,
-                           .writer = writer,
-                           .room = room,
-                           .stills = stills,
-                           .progress = {.n_sets_wanted = plan->n_sets}};
-    result->take_exists = true;
-    bool recorded = run(&recording, capture, error);
-    result->n_pictures = stills != NULL ? finish_stills(&recording) : 0;
-    return recorded;
+    g_autoptr(Meter) meter = meter_new(session);
+    Recorder recorder = {.options = options,
+                         .session = session,
+                         .manifest = manifest,
+                         .pipeline = pipeline,
+                         .meter = meter,
+                         .recording = recording,
+                         .progress = {.n_sets_wanted = plan->n_sets}};
+    run(&recorder, capture);
+    return true;
 }
 
 static bool check_disks(const Rig *rig, StoreMode store, GError **error)
@@ -284,9 +230,8 @@ static int64_t most_pooled_sets(const Rig *rig, StoreMode store, int64_t n_sets)
     return n_sets > 0 ? MIN(n_sets, n_waiting) : n_waiting;
 }
 
-bool record_take(const Rig *rig, const RecordOptions *options, RecordResult *result, GError **error)
+static bool open_and_record(const Rig *rig, const RecordOptions *options, GError **error)
 {
-    *result = (RecordResult){0};
     StoreMode store = options->pipeline.store;
     g_autoptr(Session) session = check_disks(rig, store, error) ? session_open(rig, error) : NULL;
     if (session == NULL) {
@@ -299,5 +244,12 @@ bool record_take(const Rig *rig, const RecordOptions *options, RecordResult *res
     return (!session_sets_lead(session) || feasible_lead(rig, session->streams, error)) &&
            session_prepare(session, options->receiver, most_pooled_sets(rig, store, plan.n_sets),
                            options->stop_wanted, error) &&
-           record_on(session, &plan, options, result, error);
+           record_on(session, &plan, options, error);
+}
+
+bool record_take(const Rig *rig, const RecordOptions *options, GError **error)
+{
+    bool take_exists = open_and_record(rig, options, error);
+    desk_close(options->desk);
+    return take_exists;
 }

@@ -1,6 +1,7 @@
 /* Records one take. */
 #pragma once
 
+#include "record/desk.h"
 #include "record/pipeline.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
 } RecordProgress;
 
 typedef struct {
+    Desk *desk;
     const char *out_dir;
     int64_t n_sets;      /* 0: no limit */
     int64_t duration_ns; /* 0: no limit */
@@ -26,10 +28,5 @@ typedef struct {
     void (*on_progress)(const RecordProgress *progress);
 } RecordOptions;
 
-typedef struct {
-    bool take_exists; /* can be true after a failure too */
-    int64_t n_pictures;
-} RecordResult;
-
-bool record_take(const Rig *rig, const RecordOptions *options, RecordResult *result,
-                 GError **error);
+/* False if no take was made. Otherwise the desk has the finished take, with any failure. */
+bool record_take(const Rig *rig, const RecordOptions *options, GError **error);

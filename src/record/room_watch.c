@@ -23,6 +23,7 @@ struct RoomWatch {
     int64_t n_sets;
     atomic_llong *n_stored; /* by camera: its latest stored set, plus one */
     MonoTime next_look;
+    _Atomic double left_s;
 };
 
 static const Destination *destination_at(const RoomWatch *watch, guint place)
@@ -36,6 +37,7 @@ RoomWatch *room_watch_new(const char *out_dir, const Manifest *manifest, double 
     *watch = (RoomWatch){.manifest = manifest,
                          .destinations = destinations_list(out_dir, manifest, fps),
                          .fps = fps,
+                         .left_s = -1,
                          .n_sets = n_sets,
                          .n_stored = g_new0(atomic_llong, manifest->n_cameras)};
     watch->warned = g_new0(bool, watch->destinations->len);
@@ -94,6 +96,11 @@ static double sets_that_fit(const RoomWatch *watch, guint place, const LedgerCou
     return ((double)disk_free_bytes(disk->folder) - owed_bytes) / set_bytes;
 }
 
+double room_watch_left_s(const RoomWatch *watch)
+{
+    return watch->left_s;
+}
+
 bool room_watch_check(RoomWatch *watch, const LedgerCounts *counts, GError **error)
 {
     double n_to_come = watch->n_sets > 0 ? (double)(watch->n_sets - counts->n_triggers) : INFINITY;
@@ -102,9 +109,11 @@ bool room_watch_check(RoomWatch *watch, const LedgerCounts *counts, GError **err
     }
     watch->next_look = mono_after(mono_now(), LOOK_NS);
     double n_braking = ceil(BRAKING_S * watch->fps) + 1;
+    double least_fit = INFINITY;
     for (guint i = 0; i < watch->destinations->len; i++) {
         const char *folder = destination_at(watch, i)->folder;
         double n_fit = sets_that_fit(watch, i, counts);
+        least_fit = MIN(least_fit, n_fit);
         if (n_fit >= n_to_come) {
             continue;
         }
@@ -122,5 +131,6 @@ bool room_watch_check(RoomWatch *watch, const LedgerCounts *counts, GError **err
                       folder, left_s);
         }
     }
+    watch->left_s = MAX(least_fit - n_braking, 0) / watch->fps;
     return true;
 }

@@ -1,4 +1,4 @@
-/* The pipeline between a GPU, a disk and a ledger that this file plays. The linker takes these
+/* The pipeline between a GPU and a take that this file plays. The linker takes these gpu_
  * definitions, and so leaves the real ones in the library. */
 #include "base/error.h"
 #include "record/pipeline.h"
@@ -86,22 +86,28 @@ bool gpu_lane_fetch(GpuLane *lane G_GNUC_UNUSED, size_t bytes G_GNUC_UNUSED,
     g_assert_not_reached();
 }
 
-bool take_writer_store(TakeWriter *writer G_GNUC_UNUSED, Frame *frame,
-                       FrameLocation *location G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+static bool store(Frame *frame, FrameLocation *location G_GNUC_UNUSED, void *data G_GNUC_UNUSED,
+                  GError **error G_GNUC_UNUSED)
 {
     tell(frame->info.shape.format == PIXEL_RGB8 ? "RGB written" : "mosaic written");
     return true;
 }
 
-void ledger_stored(Ledger *ledger G_GNUC_UNUSED, const FrameInfo *frame G_GNUC_UNUSED,
-                   FrameLocation location G_GNUC_UNUSED, Cause failure)
+static void on_error(GError *error, void *failed)
+{
+    *(bool *)failed = true;
+    g_error_free(error);
+}
+
+static void on_done(const FrameInfo *frame G_GNUC_UNUSED, FrameLocation location G_GNUC_UNUSED,
+                    Cause failure, void *data G_GNUC_UNUSED)
 {
     tell(failure == CAUSE_NONE ? "ok" : cause_name(failure));
 }
 
-static void on_stored(const Frame *frame G_GNUC_UNUSED, FrameLocation location G_GNUC_UNUSED,
-                      void *data G_GNUC_UNUSED)
+static const PipelineOutput *route(Frame *frame G_GNUC_UNUSED, void *output)
 {
+    return output;
 }
 
 static void count_warning(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED,
@@ -124,7 +130,7 @@ static const Case cases[] = {
     {"/pipeline/gpu-failure-costs-no-raw-frame", STORE_RAW, true,
      "GPU starts; mosaic written; GPU ends; ok (slot free); "},
     {"/pipeline/gpu-failure-spoils-no-rehearsal", STORE_NONE, true,
-     "GPU starts; GPU ends; ok (slot free); "},
+     "GPU starts; mosaic written; GPU ends; ok (slot free); "},
     {"/pipeline/rgb-frees-the-slot-before-the-write", STORE_RGB, false,
      "GPU starts for the host; GPU ends; RGB written (slot free); ok (slot free); "},
     {"/pipeline/failed-rgb-is-a-named-loss", STORE_RGB, true,
@@ -136,16 +142,18 @@ static void pass_one_frame(Session *session, const Case *test)
     PipelineOptions options = {.store = test->store, .backend = BACKEND_CUDA, .debayer_all = true};
     g_autoptr(Pipeline) pipeline = pipeline_new(session, &options, NULL);
     g_assert_nonnull(pipeline);
-    pipeline_start(pipeline, &(PipelineOutput){.on_stored = on_stored});
+    bool failed = false;
+    ConverterCounts debayered = {0};
+    PipelineOutput output = {store, on_error, on_done, &failed, &debayered};
+    pipeline_start(pipeline, route, &output);
     Frame *frame = frame_pool_take(stage.pool);
     frame->info = (FrameInfo){.shape = SHAPE};
     pipeline_push(pipeline, frame);
     pipeline_drain(pipeline);
 
-    g_assert_cmpint(pipeline_check(pipeline, NULL), ==,
-                    !test->gpu_fails || test->store != STORE_RGB);
+    g_assert_cmpint(failed, ==, test->gpu_fails && test->store == STORE_RGB);
     g_autoptr(JsonObject) outcome = json_object_new();
-    pipeline_describe(pipeline, outcome);
+    pipeline_describe(pipeline, &output, outcome);
     JsonObject *counts = json_object_get_object_member(outcome, "debayer");
     g_assert_cmpint(json_object_get_int_member(counts, "frames"), ==, !test->gpu_fails);
     g_assert_cmpint(json_object_get_int_member(counts, "failed_frames"), ==, test->gpu_fails);
