@@ -61,6 +61,7 @@ if(RIGREC_TESTS)
     target_link_libraries(${name} PRIVATE rigrec_core rigrec_resources)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
   endforeach()
+  target_compile_definitions(test_rig PRIVATE REPOSITORY="${PROJECT_SOURCE_DIR}")
 endif()
 
 include(cmake/Install.cmake)

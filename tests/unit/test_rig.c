@@ -242,8 +242,7 @@ static void test_command_line_sets_a_trigger_key(void)
 
 static char *in_repository(const char *path)
 {
-    g_autofree char *here = g_path_get_dirname(__FILE__);
-    return g_build_filename(here, "../..", path, NULL);
+    return g_build_filename(REPOSITORY, path, NULL);
 }
 
 static void test_shipped_rigs_load(void)
