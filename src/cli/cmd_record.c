@@ -69,7 +69,7 @@ static bool read_arguments(const Arguments *arguments, RecordOptions *options, G
     }
     if (arguments->store != NULL &&
         !store_mode_from_name(arguments->store, &options->pipeline.store)) {
-        return fail_usage(error, "this version has no --store %s; use raw, rgb or none",
+        return fail_usage(error, "this version has no --store %s; use raw, lossless, rgb or none",
                           arguments->store);
     }
     return parse_count("--sets", arguments->sets, &options->n_sets, error) &&

@@ -24,10 +24,16 @@ enum {
     AT_STORED_BYTES = 84,
     AT_PIXEL_CHECKSUM = 88,
     AT_SCHEDULED = 96,
+    AT_STREAM_CHECKSUM = 104,
 };
-enum { CODEC_NONE = 0 };
+enum { CODEC_NONE = 0, CODEC_LOSSLESS_JPEG = 1 };
 
 static const char magic[8] = {'R', 'I', 'G', 'R', 'E', 'C', 'F', 'R'};
+
+uint64_t frame_checksum(const uint8_t *data, size_t bytes)
+{
+    return XXH3_64bits(data, bytes);
+}
 
 static uint64_t own_checksum(const uint8_t *record)
 {
@@ -42,7 +48,7 @@ void frame_page_encode(uint8_t *page, const FrameMetadata *metadata)
     memcpy(record + AT_TAKE_ID, metadata->take_id, TAKE_ID_BYTES);
     store_le32(record + AT_CAMERA, info->camera);
     record[AT_STATUS] = info->status;
-    record[AT_CODEC] = CODEC_NONE;
+    record[AT_CODEC] = metadata->compressed ? CODEC_LOSSLESS_JPEG : CODEC_NONE;
     store_le16(record + AT_CAUSE, info->cause);
     store_le64(record + AT_SET, info->set);
     store_le64(record + AT_TIMESTAMP, info->timestamp.ns);
@@ -54,6 +60,7 @@ void frame_page_encode(uint8_t *page, const FrameMetadata *metadata)
     store_le32(record + AT_STORED_BYTES, metadata->stored_bytes);
     store_le64(record + AT_PIXEL_CHECKSUM, metadata->pixel_checksum);
     store_le64(record + AT_SCHEDULED, metadata->scheduled.ns);
+    store_le64(record + AT_STREAM_CHECKSUM, metadata->compressed ? metadata->stored_checksum : 0);
     store_le64(record + AT_CHECKSUM, own_checksum(record));
 }
 
@@ -75,11 +82,14 @@ bool frame_page_decode(const uint8_t *page, FrameMetadata *metadata, GError **er
                  .status = MIN(record[AT_STATUS], STATUS_MISSING),
                  .cause = MIN(load_le16(record + AT_CAUSE), N_CAUSES)},
         .scheduled = ptp_from_stored(load_le64(record + AT_SCHEDULED)),
+        .compressed = record[AT_CODEC] == CODEC_LOSSLESS_JPEG,
         .stored_bytes = load_le32(record + AT_STORED_BYTES),
         .pixel_checksum = load_le64(record + AT_PIXEL_CHECKSUM),
     };
+    metadata->stored_checksum =
+        metadata->compressed ? load_le64(record + AT_STREAM_CHECKSUM) : metadata->pixel_checksum;
     memcpy(metadata->take_id, record + AT_TAKE_ID, TAKE_ID_BYTES);
-    if (record[AT_CODEC] != CODEC_NONE ||
+    if (record[AT_CODEC] > CODEC_LOSSLESS_JPEG ||
         !pixel_format_from_code(load_le32(record + AT_PIXEL_FORMAT),
                                 &metadata->info.shape.format)) {
         return fail(error, "the frame is in a format that only a newer rigrec reads");
@@ -87,9 +97,16 @@ bool frame_page_decode(const uint8_t *page, FrameMetadata *metadata, GError **er
     return true;
 }
 
-bool frame_has_shape(const FrameMetadata *metadata, ImageShape shape)
+bool frame_fits_camera(const FrameMetadata *metadata, const Manifest *manifest, int camera)
 {
+    ImageShape shape = manifest->cameras[camera].shape;
     ImageShape own = metadata->info.shape;
-    return own.format == shape.format && own.width == shape.width && own.height == shape.height &&
-           metadata->stored_bytes == image_bytes(shape);
+    if (own.format != shape.format || own.width != shape.width || own.height != shape.height) {
+        return false;
+    }
+    if (!metadata->compressed) {
+        return metadata->stored_bytes == image_bytes(shape);
+    }
+    return manifest->store == STORE_LOSSLESS && metadata->stored_bytes > 0 &&
+           metadata->stored_bytes < image_bytes(shape);
 }

@@ -1,6 +1,7 @@
 #include "store/frame_reader.h"
 
 #include "base/error.h"
+#include "codec/lossless.h"
 #include "store/disk.h"
 #include "store/frame_page.h"
 #include "store/layout.h"
@@ -21,14 +22,14 @@ static bool check_identity(const FrameMetadata *found, const Manifest *manifest,
     if (found->info.camera != frame.camera || found->info.set != frame.set) {
         return fail(error, "the frame there is of another camera or set");
     }
-    if (!frame_has_shape(found, manifest->cameras[frame.camera].shape)) {
+    if (!frame_fits_camera(found, manifest, frame.camera)) {
         return fail(error, "the frame there has another size or format than %s says",
                     TAKE_MANIFEST_FILE);
     }
     return true;
 }
 
-bool frame_hash_pixels(DiskFile *file, int64_t offset, size_t bytes, uint8_t *pixels,
+bool frame_hash_stored(DiskFile *file, int64_t offset, size_t bytes, uint8_t *pixels,
                        uint64_t *checksum, GError **error)
 {
     g_autofree uint8_t *piece = pixels == NULL ? g_malloc(MIN(bytes, PIECE_BYTES)) : NULL;
@@ -46,6 +47,40 @@ bool frame_hash_pixels(DiskFile *file, int64_t offset, size_t bytes, uint8_t *pi
     return true;
 }
 
+static bool read_pixels(DiskFile *file, int64_t offset, const FrameMetadata *found, uint8_t *pixels,
+                        GError **error)
+{
+    uint64_t checksum = 0;
+    if (!frame_hash_stored(file, offset, found->stored_bytes, pixels, &checksum, error)) {
+        return false;
+    }
+    return checksum == found->stored_checksum ||
+           fail(error, "%s: the pixels do not match their checksum", file->path);
+}
+
+static bool read_stream(DiskFile *file, int64_t offset, const FrameMetadata *found, uint8_t *pixels,
+                        GError **error)
+{
+    size_t pixel_bytes = image_bytes(found->info.shape);
+    g_autofree uint8_t *stream = g_try_malloc(found->stored_bytes);
+    g_autofree uint8_t *own = pixels == NULL ? g_try_malloc(pixel_bytes) : NULL;
+    pixels = pixels != NULL ? pixels : own;
+    if (stream == NULL || pixels == NULL) {
+        return fail(error, "%s: no memory to decode the frame in", file->path);
+    }
+    if (!read_pixels(file, offset, found, stream, error)) {
+        return false;
+    }
+    if (!lossless_decode(stream, found->stored_bytes, pixels, pixel_bytes, 1, error)) {
+        g_prefix_error(error, "%s: ", file->path);
+        return false;
+    }
+    return frame_checksum(pixels, pixel_bytes) == found->pixel_checksum ||
+           fail(error,
+                "%s: the stream is as it was written, but does not decode to the original pixels",
+                file->path);
+}
+
 static bool read_from(DiskFile *file, const Manifest *manifest, StoredFrame frame, uint8_t *pixels,
                       GError **error)
 {
@@ -60,12 +95,8 @@ static bool read_from(DiskFile *file, const Manifest *manifest, StoredFrame fram
         g_prefix_error(error, "%s: ", file->path);
         return false;
     }
-    uint64_t checksum = 0;
-    if (!frame_hash_pixels(file, offset, found.stored_bytes, pixels, &checksum, error)) {
-        return false;
-    }
-    return checksum == found.pixel_checksum ||
-           fail(error, "%s: the pixels do not match their checksum", file->path);
+    return found.compressed ? read_stream(file, offset, &found, pixels, error)
+                            : read_pixels(file, offset, &found, pixels, error);
 }
 
 bool frame_read(const char *dir, const Manifest *manifest, StoredFrame frame, uint8_t *pixels,

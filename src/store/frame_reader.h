@@ -12,10 +12,10 @@ typedef struct {
 } StoredFrame;
 
 /* Fails unless what lies there is this take's frame for that camera and set, with its checksum
- * intact. `pixels` has room for the camera's shape, or is NULL to check only. The error names
- * camera, set and file. */
+ * intact. A compressed one is decoded. `pixels` has room for the camera's shape, or is NULL to
+ * check only. The error names camera, set and file. */
 bool frame_read(const char *dir, const Manifest *manifest, StoredFrame frame, uint8_t *pixels,
                 GError **error);
 /* The checksum of what lies there, which is also read into `pixels` unless that is NULL. */
-bool frame_hash_pixels(DiskFile *file, int64_t offset, size_t bytes, uint8_t *pixels,
+bool frame_hash_stored(DiskFile *file, int64_t offset, size_t bytes, uint8_t *pixels,
                        uint64_t *checksum, GError **error);

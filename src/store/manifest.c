@@ -12,7 +12,7 @@
 enum { MAX_CAMERAS = 65536, MAX_FILE_BYTES = 256 << 20 };
 
 static const char *const store_names[] = {
-    [STORE_RAW] = "raw", [STORE_RGB] = "rgb", [STORE_NONE] = "none"};
+    [STORE_RAW] = "raw", [STORE_RGB] = "rgb", [STORE_NONE] = "none", [STORE_LOSSLESS] = "lossless"};
 
 Manifest *manifest_new(int n_cameras)
 {

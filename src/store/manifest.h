@@ -7,7 +7,7 @@
 
 enum { TAKE_FORMAT_VERSION = 1, TAKE_ID_BYTES = 16 };
 
-typedef enum { STORE_RAW, STORE_RGB, STORE_NONE } StoreMode;
+typedef enum { STORE_RAW, STORE_RGB, STORE_NONE, STORE_LOSSLESS } StoreMode;
 
 typedef struct {
     char *name;

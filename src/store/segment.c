@@ -11,13 +11,10 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "store/disk.h"
-#include "store/frame_page.h"
 #include "store/layout.h"
-#include "store/mcap.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <xxhash.h>
 
 G_STATIC_ASSERT(SEGMENT_CARRY_BYTES == FRAME_METADATA_OFFSET - MCAP_RECORD_HEADER_BYTES);
 G_STATIC_ASSERT(SEGMENT_CARRY_BYTES >= MCAP_MESSAGE_INDEX_BYTES + MCAP_RECORD_HEADER_BYTES);
@@ -29,7 +26,7 @@ enum { STEP_FRAMES = 256, MOST_STEP_BYTES = 256 << 20, FREE_SPACE_SHARES = 8 };
 struct Segment {
     const Manifest *manifest;
     SegmentId id;
-    char *topic;
+    McapChannels channels;
     DiskFile *file;
     int64_t end;          /* of the last good write */
     int64_t sealed_bytes; /* or 0 */
@@ -64,6 +61,12 @@ static void pad(Segment *segment, uint8_t *pages, size_t used_bytes, size_t tota
     memcpy(carry, records->data + slack_bytes, SEGMENT_CARRY_BYTES);
 }
 
+McapChannels segment_channels(const Manifest *manifest, SegmentId id)
+{
+    return (McapChannels){layout_topic(manifest->cameras[id.camera].name, id.strays),
+                          manifest->store == STORE_LOSSLESS};
+}
+
 Segment *segment_create(const char *dir, const Manifest *manifest, SegmentId id, GError **error)
 {
     const char *camera = manifest->cameras[id.camera].name;
@@ -82,14 +85,14 @@ Segment *segment_create(const char *dir, const Manifest *manifest, SegmentId id,
     g_autoptr(Segment) segment = g_new0(Segment, 1);
     segment->manifest = manifest;
     segment->id = id;
-    segment->topic = layout_topic(camera, id.strays);
+    segment->channels = segment_channels(manifest, id);
     segment->file = file;
     segment->chunks = g_array_new(FALSE, FALSE, sizeof(McapChunk));
     segment->scratch = g_byte_array_new();
     pthread_mutex_init(&segment->room_lock, NULL);
 
     _Alignas(FRAME_PAGE_BYTES) uint8_t page[FRAME_PAGE_BYTES];
-    mcap_put_start(segment->scratch, manifest->software, segment->topic);
+    mcap_put_start(segment->scratch, manifest->software, segment->channels);
     pad(segment, page, 0, sizeof page, segment->carry);
     if (!disk_write(file, page, sizeof page, 0, error)) {
         (void)unlink(path);
@@ -105,16 +108,15 @@ void segment_free(Segment *segment)
     g_array_unref(segment->chunks);
     g_byte_array_unref(segment->scratch);
     pthread_mutex_destroy(&segment->room_lock);
-    g_free(segment->topic);
+    g_free(segment->channels.topic);
     g_free(segment);
 }
 
 /* Returns where in the page the chunk begins. */
-static size_t fill_page(Segment *segment, const Frame *frame, PtpTime scheduled, uint8_t *page)
+static size_t fill_page(Segment *segment, FrameMetadata *metadata, uint8_t *page)
 {
     GByteArray *prefix = empty_scratch(segment);
-    mcap_put_image_prefix(prefix, segment->manifest->cameras[segment->id.camera].name,
-                          &frame->info);
+    mcap_put_image_prefix(prefix, segment->manifest->cameras[segment->id.camera].name, metadata);
     size_t chunk_at = FRAME_PAGE_BYTES - prefix->len;
     memset(page, 0, chunk_at);
     memcpy(page, segment->carry, SEGMENT_CARRY_BYTES);
@@ -122,13 +124,12 @@ static size_t fill_page(Segment *segment, const Frame *frame, PtpTime scheduled,
     store_le64(page + SEGMENT_CARRY_BYTES + 1, chunk_at - FRAME_METADATA_OFFSET);
     memcpy(page + chunk_at, prefix->data, prefix->len);
 
-    size_t pixel_bytes = image_bytes(frame->info.shape);
-    FrameMetadata metadata = {.info = frame->info,
-                              .scheduled = scheduled,
-                              .stored_bytes = (uint32_t)pixel_bytes,
-                              .pixel_checksum = XXH3_64bits(frame->pixels, pixel_bytes)};
-    memcpy(metadata.take_id, segment->manifest->id, TAKE_ID_BYTES);
-    frame_page_encode(page, &metadata);
+    metadata->stored_checksum = frame_checksum(page + FRAME_PAGE_BYTES, metadata->stored_bytes);
+    if (!metadata->compressed) {
+        metadata->pixel_checksum = metadata->stored_checksum;
+    }
+    memcpy(metadata->take_id, segment->manifest->id, TAKE_ID_BYTES);
+    frame_page_encode(page, metadata);
     return chunk_at;
 }
 
@@ -137,6 +138,8 @@ static int64_t spare_bytes(const Segment *segment)
     return disk_free_bytes(segment->file->path) / FREE_SPACE_SHARES / segment->manifest->n_cameras;
 }
 
+/* Compressed frames to come are taken to be of this one's size. A wrong guess only moves the next
+ * step, and sealing gives back what is left. */
 static void allocate_ahead(Segment *segment, int64_t slot_bytes)
 {
     if (segment->end + slot_bytes <= segment->allocated_end || !segment->file->direct) {
@@ -165,22 +168,20 @@ void segment_yield_room(Segment *segment)
     pthread_mutex_unlock(&segment->room_lock);
 }
 
-static bool append(Segment *segment, WriteQueue *queue, Frame *frame, PtpTime scheduled,
+static bool append(Segment *segment, WriteQueue *queue, FrameMetadata *metadata, uint8_t *page,
                    FrameLocation *location, GError **error)
 {
-    uint8_t *page = frame->pixels - FRAME_PAGE_BYTES;
-    size_t pixel_bytes = image_bytes(frame->info.shape);
-    size_t used_bytes = FRAME_PAGE_BYTES + pixel_bytes;
-    size_t slot_bytes = frame_slot_bytes(pixel_bytes);
+    size_t used_bytes = FRAME_PAGE_BYTES + metadata->stored_bytes;
+    size_t slot_bytes = frame_slot_bytes(metadata->stored_bytes);
     int64_t start = segment->end;
     uint8_t carry[SEGMENT_CARRY_BYTES];
-    mcap_put_message_index(empty_scratch(segment), frame->info.timestamp);
+    mcap_put_message_index(empty_scratch(segment), metadata->info.timestamp, metadata->compressed);
     pad(segment, page, used_bytes, slot_bytes, carry);
     allocate_ahead(segment, (int64_t)slot_bytes);
 
     /* The pixels are on their way while their checksum is worked out. */
     write_queue_start(queue, segment->file, page, slot_bytes, start);
-    size_t chunk_at = fill_page(segment, frame, scheduled, page);
+    size_t chunk_at = fill_page(segment, metadata, page);
     if (!write_queue_finish(queue, error)) {
         return false;
     }
@@ -189,19 +190,31 @@ static bool append(Segment *segment, WriteQueue *queue, Frame *frame, PtpTime sc
     segment->dirty = true;
     McapChunk chunk = {.offset = start + (int64_t)chunk_at,
                        .bytes = (int64_t)(used_bytes - chunk_at),
-                       .time = frame->info.timestamp};
+                       .time = metadata->info.timestamp,
+                       .compressed = metadata->compressed};
     g_array_append_val(segment->chunks, chunk);
     *location = (FrameLocation){.segment = segment->id.number,
                                 .page = (uint32_t)(start / FRAME_PAGE_BYTES),
-                                .bytes = (uint32_t)pixel_bytes};
+                                .bytes = metadata->stored_bytes};
     return true;
 }
 
-bool segment_append(Segment *segment, WriteQueue *queue, Frame *frame, PtpTime scheduled,
-                    FrameLocation *location, GError **error)
+bool segment_append(Segment *segment, WriteQueue *queue, Frame *frame, const FrameStream *stream,
+                    PtpTime scheduled, FrameLocation *location, GError **error)
 {
+    FrameMetadata metadata = {.info = frame->info,
+                              .scheduled = scheduled,
+                              .stored_bytes = (uint32_t)image_bytes(frame->info.shape)};
+    if (stream != NULL) {
+        g_assert(segment->channels.lossless && stream->bytes > 0 &&
+                 stream->bytes < metadata.stored_bytes);
+        metadata.compressed = true;
+        metadata.stored_bytes = (uint32_t)stream->bytes;
+        metadata.pixel_checksum = stream->pixel_checksum;
+    }
     pthread_mutex_lock(&segment->room_lock);
-    bool appended = append(segment, queue, frame, scheduled, location, error);
+    bool appended =
+        append(segment, queue, &metadata, frame->pixels - FRAME_PAGE_BYTES, location, error);
     pthread_mutex_unlock(&segment->room_lock);
     return appended;
 }
@@ -240,7 +253,7 @@ static bool end_at(Segment *segment, int64_t offset, GError **error)
 static bool end_on_next_page(Segment *segment, const GArray *chunks, GError **error)
 {
     g_byte_array_append(empty_scratch(segment), segment->carry, SEGMENT_CARRY_BYTES);
-    mcap_put_end(segment->scratch, segment->end, segment->topic, chunks);
+    mcap_put_end(segment->scratch, segment->end, segment->channels, chunks);
     return end_at(segment, segment->end, error);
 }
 
@@ -249,7 +262,7 @@ static bool end_in_slack(Segment *segment)
 {
     McapChunk last = g_array_index(segment->chunks, McapChunk, segment->chunks->len - 1);
     int64_t offset = last.offset + last.bytes + MCAP_MESSAGE_INDEX_BYTES;
-    mcap_put_end(empty_scratch(segment), offset, segment->topic, NULL);
+    mcap_put_end(empty_scratch(segment), offset, segment->channels, NULL);
     return offset + segment->scratch->len <= segment->end && end_at(segment, offset, NULL);
 }
 

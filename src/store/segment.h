@@ -2,8 +2,7 @@
  * the first has let go. */
 #pragma once
 
-#include "frame/pool.h"
-#include "store/manifest.h"
+#include "store/mcap.h"
 #include "store/write_queue.h"
 
 /* The padding after a frame ends this far into the next page. */
@@ -17,14 +16,18 @@ typedef struct {
     uint32_t number;
 } SegmentId;
 
+/* The caller frees the topic. */
+McapChannels segment_channels(const Manifest *manifest, SegmentId id);
+
 /* Borrows the manifest. */
 Segment *segment_create(const char *dir, const Manifest *manifest, SegmentId id, GError **error);
 void segment_free(Segment *segment);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Segment, segment_free)
 
-/* One write, straight from the slot. After a failure the segment is as it was before. */
-bool segment_append(Segment *segment, WriteQueue *queue, Frame *frame, PtpTime scheduled,
-                    FrameLocation *location, GError **error);
+/* One write, straight from the slot, which holds pixels if `stream` is NULL. After a failure the
+ * segment is as it was before. */
+bool segment_append(Segment *segment, WriteQueue *queue, Frame *frame, const FrameStream *stream,
+                    PtpTime scheduled, FrameLocation *location, GError **error);
 /* Gives back blocks allocated ahead, if the disk has since become too full to spare them. */
 void segment_yield_room(Segment *segment);
 /* Makes every frame appended so far durable, and the file's name too. */

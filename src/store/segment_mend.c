@@ -1,7 +1,9 @@
-/* A camera's frames are all of one size, so each lies in a slot whose place is known whatever has
- * become of the others. A slot without a whole frame is turned into padding. */
+/* Raw frames are all of one size, so each lies in a slot whose place is known whatever has become
+ * of the others. A compressed frame may begin on any page, so only a whole one tells where the next
+ * is. What lies between whole frames is turned into padding. */
 #include "store/segment_mend.h"
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "store/frame_page.h"
 #include "store/frame_reader.h"
@@ -16,10 +18,11 @@ typedef struct {
     const Manifest *manifest;
     SegmentId id;
     const TakeCamera *camera;
-    char *topic;
-    int64_t slot_bytes;
+    McapChannels channels;
+    int64_t slot_bytes; /* of a raw frame */
     Patch patch;
     GByteArray *records;
+    GArray *starts;  /* of int64_t: the slots worth keeping, whole or not */
     GArray *chunks;  /* of McapChunk: the whole frames */
     int64_t end;     /* of the last slot worth keeping */
     bool recognised; /* it has a frame header of this take */
@@ -28,9 +31,10 @@ typedef struct {
 
 static void mender_clear(Mender *mender)
 {
-    g_free(mender->topic);
+    g_free(mender->channels.topic);
     patch_clear(&mender->patch);
     g_byte_array_unref(mender->records);
+    g_array_unref(mender->starts);
     g_array_unref(mender->chunks);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Mender, mender_clear)
@@ -59,16 +63,17 @@ static bool belongs_here(const Mender *mender, const FrameMetadata *metadata)
                                       : info->set >= 0 && info->set <= UINT32_MAX && n_sets > 0 &&
                                             info->set / n_sets <= mender->id.number;
     return in_place && info->camera == mender->id.camera && status_is_whole(info->status) &&
-           frame_has_shape(metadata, mender->camera->shape);
+           frame_fits_camera(metadata, mender->manifest, mender->id.camera);
 }
 
 static void keep_frame(Mender *mender, const FrameMetadata *metadata, int64_t start, GArray *found)
 {
     const FrameInfo *info = &metadata->info;
-    mcap_put_image_prefix(no_records(mender), mender->camera->name, info);
+    mcap_put_image_prefix(no_records(mender), mender->camera->name, metadata);
     McapChunk chunk = {.offset = start + FRAME_PAGE_BYTES - mender->records->len,
                        .bytes = (int64_t)mender->records->len + metadata->stored_bytes,
-                       .time = info->timestamp};
+                       .time = info->timestamp,
+                       .compressed = metadata->compressed};
     g_array_append_val(mender->chunks, chunk);
     FrameLocation location = {mender->id.number, (uint32_t)(start / FRAME_PAGE_BYTES),
                               metadata->stored_bytes};
@@ -78,7 +83,8 @@ static void keep_frame(Mender *mender, const FrameMetadata *metadata, int64_t st
     g_array_append_val(found, frame);
 }
 
-static bool scan_slot(Mender *mender, int64_t start, GArray *found, GError **error)
+/* Sets `*next` if it finds a whole frame. */
+static bool scan_slot(Mender *mender, int64_t start, int64_t *next, GArray *found, GError **error)
 {
     uint8_t page[FRAME_PAGE_BYTES];
     FrameMetadata metadata = {0};
@@ -102,14 +108,16 @@ static bool scan_slot(Mender *mender, int64_t start, GArray *found, GError **err
         return true;
     }
     /* Damaged pixels stay in the file: they may be the only picture of that moment. */
-    mender->end = start + mender->slot_bytes;
+    mender->end = start + (int64_t)frame_slot_bytes(metadata.stored_bytes);
+    g_array_append_val(mender->starts, start);
     uint64_t checksum = 0;
-    if (!frame_hash_pixels(mender->patch.file, pixels_at, metadata.stored_bytes, NULL, &checksum,
+    if (!frame_hash_stored(mender->patch.file, pixels_at, metadata.stored_bytes, NULL, &checksum,
                            error)) {
         return false;
     }
-    if (checksum == metadata.pixel_checksum) {
+    if (checksum == metadata.stored_checksum) {
         keep_frame(mender, &metadata, start, found);
+        *next = mender->end;
     }
     return true;
 }
@@ -118,9 +126,11 @@ static bool scan(Mender *mender, GArray *found, GError **error)
 {
     /* After a failed sync the cache may hold what the disk does not. */
     disk_drop_cache(mender->patch.file);
-    for (int64_t start = FRAME_PAGE_BYTES; start + FRAME_PAGE_BYTES <= mender->patch.bytes;
-         start += mender->slot_bytes) {
-        if (!scan_slot(mender, start, found, error)) {
+    int64_t step = mender->channels.lossless ? FRAME_PAGE_BYTES : mender->slot_bytes;
+    for (int64_t next = FRAME_PAGE_BYTES; next + FRAME_PAGE_BYTES <= mender->patch.bytes;) {
+        int64_t start = next;
+        next += step;
+        if (!scan_slot(mender, start, &next, found, error)) {
             return false;
         }
     }
@@ -138,7 +148,7 @@ static void pad_until_page(Mender *mender, int64_t offset, int64_t page_start)
 
 static void make_start(Mender *mender)
 {
-    mcap_put_start(no_records(mender), mender->manifest->software, mender->topic);
+    mcap_put_start(no_records(mender), mender->manifest->software, mender->channels);
     pad_until_page(mender, 0, FRAME_PAGE_BYTES);
 }
 
@@ -155,6 +165,11 @@ static bool begins_like_ours(Mender *mender)
     return alike;
 }
 
+static int64_t slot_end(const McapChunk *chunk)
+{
+    return (int64_t)round_up((size_t)(chunk->offset + chunk->bytes), FRAME_PAGE_BYTES);
+}
+
 /* The padding after a frame is left to the caller if the file may end there. */
 static bool mend_whole_slot(Mender *mender, int64_t start, const McapChunk *chunk, GError **error)
 {
@@ -163,11 +178,24 @@ static bool mend_whole_slot(Mender *mender, int64_t start, const McapChunk *chun
     if (!put_records(mender, start + SEGMENT_CARRY_BYTES, error)) {
         return false;
     }
-    mcap_put_message_index(no_records(mender), chunk->time);
-    if (start + mender->slot_bytes < mender->end) {
-        pad_until_page(mender, chunk->offset + chunk->bytes, start + mender->slot_bytes);
+    mcap_put_message_index(no_records(mender), chunk->time, chunk->compressed);
+    if (slot_end(chunk) < mender->end) {
+        pad_until_page(mender, chunk->offset + chunk->bytes, slot_end(chunk));
     }
     return put_records(mender, chunk->offset + chunk->bytes, error);
+}
+
+/* No record is longer than a raw frame, since readers load each one. */
+static bool pad_gap(Mender *mender, int64_t from, int64_t to, GError **error)
+{
+    for (int64_t start = from; start < to; start += mender->slot_bytes) {
+        no_records(mender);
+        pad_until_page(mender, start + SEGMENT_CARRY_BYTES, MIN(start + mender->slot_bytes, to));
+        if (!put_records(mender, start + SEGMENT_CARRY_BYTES, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool mend_slots(Mender *mender, GError **error)
@@ -176,17 +204,17 @@ static bool mend_slots(Mender *mender, GError **error)
     bool good = put_records(mender, 0, error);
     const McapChunk *chunks = (const void *)mender->chunks->data;
     guint next = 0;
-    for (int64_t start = FRAME_PAGE_BYTES; good && start < mender->end;
-         start += mender->slot_bytes) {
-        if (next < mender->chunks->len && chunks[next].offset < start + FRAME_PAGE_BYTES) {
+    int64_t done = FRAME_PAGE_BYTES;
+    for (guint i = 0; good && i < mender->starts->len; i++) {
+        int64_t start = g_array_index(mender->starts, int64_t, i);
+        good = pad_gap(mender, done, start, error);
+        done = start;
+        if (good && next < mender->chunks->len && chunks[next].offset < start + FRAME_PAGE_BYTES) {
+            done = slot_end(&chunks[next]);
             good = mend_whole_slot(mender, start, &chunks[next++], error);
-        } else {
-            no_records(mender);
-            pad_until_page(mender, start + SEGMENT_CARRY_BYTES, start + mender->slot_bytes);
-            good = put_records(mender, start + SEGMENT_CARRY_BYTES, error);
         }
     }
-    return good;
+    return good && pad_gap(mender, done, mender->end, error);
 }
 
 /* Where the last slot's frame and its Message Index end; 0 if that slot is padding. */
@@ -196,9 +224,7 @@ static int64_t slack_offset(const Mender *mender)
         return 0;
     }
     McapChunk last = g_array_index(mender->chunks, McapChunk, mender->chunks->len - 1);
-    return last.offset > mender->end - mender->slot_bytes
-               ? last.offset + last.bytes + MCAP_MESSAGE_INDEX_BYTES
-               : 0;
+    return slot_end(&last) == mender->end ? last.offset + last.bytes + MCAP_MESSAGE_INDEX_BYTES : 0;
 }
 
 /* Returns where the records go. */
@@ -208,7 +234,7 @@ static int64_t make_ending(Mender *mender, Ending ending)
                          ? slack_offset(mender)
                          : mender->end + SEGMENT_CARRY_BYTES;
     bool summarised = ending == END_WITH_SUMMARY && mender->chunks->len > 0;
-    mcap_put_end(no_records(mender), offset, mender->topic, summarised ? mender->chunks : NULL);
+    mcap_put_end(no_records(mender), offset, mender->channels, summarised ? mender->chunks : NULL);
     return offset;
 }
 
@@ -260,9 +286,10 @@ bool segment_mend(const char *dir, const Manifest *manifest, SegmentId id, GArra
         .manifest = manifest,
         .id = id,
         .camera = camera,
-        .topic = layout_topic(camera->name, id.strays),
+        .channels = segment_channels(manifest, id),
         .slot_bytes = (int64_t)frame_slot_bytes(image_bytes(camera->shape)),
         .records = g_byte_array_new(),
+        .starts = g_array_new(FALSE, FALSE, sizeof(int64_t)),
         .chunks = g_array_new(FALSE, FALSE, sizeof(McapChunk)),
     };
     g_autofree char *name = layout_segment_file(camera->name, id.strays, id.number);

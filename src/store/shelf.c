@@ -196,8 +196,8 @@ static void tell_of_fallback(Shelf *shelf, int camera)
     }
 }
 
-bool shelf_store(Shelf *shelf, Frame *frame, PtpTime scheduled, FrameLocation *location,
-                 GError **error)
+bool shelf_store(Shelf *shelf, Frame *frame, const FrameStream *stream, PtpTime scheduled,
+                 FrameLocation *location, GError **error)
 {
     int camera = frame->info.camera;
     bool stray = frame->info.set == SET_STRAY;
@@ -213,7 +213,8 @@ bool shelf_store(Shelf *shelf, Frame *frame, PtpTime scheduled, FrameLocation *l
         ask_for_next(shelf, track);
     }
     track->n_frames++;
-    if (!segment_append(track->open, shelf->queues[camera], frame, scheduled, location, error)) {
+    if (!segment_append(track->open, shelf->queues[camera], frame, stream, scheduled, location,
+                        error)) {
         return false;
     }
     tell_of_fallback(shelf, camera);

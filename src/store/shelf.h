@@ -14,9 +14,9 @@ void shelf_free(Shelf *shelf);
 /* Once the cameras' folders exist, and before any frame: opens the first files. */
 void shelf_start(Shelf *shelf);
 
-/* One thread at a time per camera. */
-bool shelf_store(Shelf *shelf, Frame *frame, PtpTime scheduled, FrameLocation *location,
-                 GError **error);
+/* One thread at a time per camera. `stream` is NULL for pixels. */
+bool shelf_store(Shelf *shelf, Frame *frame, const FrameStream *stream, PtpTime scheduled,
+                 FrameLocation *location, GError **error);
 
 /* Makes every frame stored so far durable, and seals the segments that are full. One failure does
  * not stop the rest, and a failed seal is tried again next time. */

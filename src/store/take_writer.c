@@ -278,14 +278,26 @@ static PtpTime scheduled_time(TakeWriter *writer, int64_t set)
     return scheduled;
 }
 
-bool take_writer_store(TakeWriter *writer, Frame *frame, FrameLocation *location, GError **error)
+static bool store(TakeWriter *writer, Frame *frame, const FrameStream *stream,
+                  FrameLocation *location, GError **error)
 {
     *location = (FrameLocation){0};
-    bool stored =
-        writer->manifest->store == STORE_NONE ||
-        shelf_store(writer->shelf, frame, scheduled_time(writer, frame->info.set), location, error);
+    bool stored = writer->manifest->store == STORE_NONE ||
+                  shelf_store(writer->shelf, frame, stream, scheduled_time(writer, frame->info.set),
+                              location, error);
     writer->bytes_done += (int64_t)image_bytes(frame->info.shape);
     return stored;
+}
+
+bool take_writer_store(TakeWriter *writer, Frame *frame, FrameLocation *location, GError **error)
+{
+    return store(writer, frame, NULL, location, error);
+}
+
+bool take_writer_store_stream(TakeWriter *writer, Frame *slot, FrameStream stream,
+                              FrameLocation *location, GError **error)
+{
+    return store(writer, slot, &stream, location, error);
 }
 
 int64_t take_writer_bytes_done(const TakeWriter *writer)

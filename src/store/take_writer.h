@@ -1,8 +1,7 @@
 /* Writes a take: take.json, the journal, the index and the segments. */
 #pragma once
 
-#include "frame/pool.h"
-#include "store/manifest.h"
+#include "store/frame_page.h"
 
 typedef struct TakeWriter TakeWriter;
 
@@ -19,6 +18,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TakeWriter, take_writer_free)
 /* Writes a whole frame to its camera's segment, or among its strays, and blocks until the slot is
  * free again. Any thread, but one at a time per camera. The caller keeps the frame. */
 bool take_writer_store(TakeWriter *writer, Frame *frame, FrameLocation *location, GError **error);
+
+/* The same in a lossless take, for a slot that holds a stream where the pixels would be. Its `info`
+ * is the original frame's. A frame that does not shrink goes to take_writer_store. */
+bool take_writer_store_stream(TakeWriter *writer, Frame *slot, FrameStream stream,
+                              FrameLocation *location, GError **error);
 
 /* The pixel bytes of the frames that it is done with, stored or not. Any thread. */
 int64_t take_writer_bytes_done(const TakeWriter *writer);

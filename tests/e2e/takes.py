@@ -20,20 +20,40 @@ class Frame:
     timestamp_ns: int
     encoding: str
     pixels: np.ndarray  # height x width, x 3 for RGB
+    compressed: bool
+
+
+def decode_raw(image):
+    assert image.step * image.height == len(image.data)
+    return image.encoding, image.width, image.height, np.frombuffer(bytes(image.data), np.uint8)
+
+
+def decode_compressed(image):
+    """By libjpeg-turbo."""
+    import imagecodecs  # noqa: PLC0415 - slow to load, and most tests do without it
+
+    encoding, codec, size = image.format.split("; ")
+    stream = bytes(image.data)
+    assert (codec, stream[:2], stream[-2:]) == ("jpeg-lossless", b"\xff\xd8", b"\xff\xd9")
+    return encoding, *map(int, size.split("x")), imagecodecs.jpeg8_decode(stream)
 
 
 def read_segment(path, topic, reader=SeekingReader):
+    decoders = {
+        ("sensor_msgs/msg/Image", topic): decode_raw,
+        ("sensor_msgs/msg/CompressedImage", f"{topic}/compressed"): decode_compressed,
+    }
     frames = []
     with path.open("rb") as file:
         stock = reader(file, validate_crcs=True, decoder_factories=[DecoderFactory()])
         for schema, channel, message, image in stock.iter_decoded_messages():
-            assert (schema.name, channel.topic) == ("sensor_msgs/msg/Image", topic)
             assert image.header.frame_id == topic.split("/")[1]
             assert image.header.stamp.sec * 10**9 + image.header.stamp.nanosec == message.log_time
-            assert image.step * image.height == len(image.data)
-            shape = (image.height, image.width) + ((3,) if image.encoding == "rgb8" else ())
-            pixels = np.frombuffer(bytes(image.data), np.uint8).reshape(shape)
-            frames.append(Frame(message.sequence, message.log_time, image.encoding, pixels))
+            decode = decoders[schema.name, channel.topic]
+            encoding, width, height, samples = decode(image)
+            pixels = samples.reshape((height, width) + ((3,) if encoding == "rgb8" else ()))
+            compressed = decode is decode_compressed
+            frames.append(Frame(message.sequence, message.log_time, encoding, pixels, compressed))
     return frames
 
 
@@ -76,6 +96,7 @@ READERS = [SeekingReader, NonSeekingReader]
 # The rest mirrors tests/unit/take_script.h.
 
 STALE_BYTES = b"\xee" * 8
+NOISE_BITS = [2, 0, 5, 8]  # of a grainy camera, by set; the last does not compress
 
 
 @dataclass
@@ -85,10 +106,17 @@ class Camera:
     width: int = 100
     height: int = 50
     offset_ns: int = 0
+    grainy: bool = False
 
     def pixels(self, place, set_number):
         shape = (self.height, self.width) + ((3,) if self.format == "RGB8" else ())
         values = np.arange(np.prod(shape)) * 7 + (set_number + 1) * 13 + place * 29
+        if self.grainy:
+            level = (set_number + 1) * 13 + place * 29
+            mixed = (np.arange(values.size, dtype=np.uint32) + level) * np.uint32(2654435761)
+            mixed = (mixed ^ mixed >> 15) * np.uint32(2246822519)
+            noise = mixed >> 24 >> (8 - NOISE_BITS[set_number % 4])
+            return (level + noise).astype(np.uint8).reshape(shape)
         return (values % 199).astype(np.uint8).reshape(shape)
 
 
@@ -114,6 +142,7 @@ def run_script(take, cameras, steps, store="raw", per_segment=4, status=0, wrapp
         shlex.join(map(str, ["camera", c.name, c.format, c.width, c.height, c.offset_ns]))
         for c in cameras
     ]
+    lines += [f"grainy {place}" for place, camera in enumerate(cameras) if camera.grainy]
     script = take.with_suffix(".script")
     script.write_text("\n".join([*lines, f"start {store} {per_segment}", *steps]), "utf-8")
     command = [*wrapper, BUILD / "unit" / "test_take", "write", take, script]

@@ -2,6 +2,7 @@
  * on demand. One step a line, with shell quoting; cameras are counted from 0:
  *
  *   camera NAME FORMAT WIDTH HEIGHT OFFSET_NS
+ *   grainy CAMERA                             its sets go from flat to pure noise, and again
  *   start STORE SETS_PER_SEGMENT
  *   trigger SET
  *   frame CAMERA SET STATUS CAUSE DELAY_NS    stored if it is whole
@@ -15,6 +16,7 @@
  * tests/e2e/takes.py knows the times and the pixels. */
 #pragma once
 
+#include "codec/lossless.h"
 #include "store/disk.h"
 #include "store/index.h"
 #include "store/take_writer.h"
@@ -35,6 +37,7 @@ typedef struct {
     FramePool *pool;
     int64_t n_sets;
     SetEntry entries[SCRIPT_MAX_OPEN_SETS][SCRIPT_MAX_CAMERAS];
+    bool grainy[SCRIPT_MAX_CAMERAS];
     GError *finish_error;
 } Script;
 
@@ -55,13 +58,22 @@ static inline uint8_t script_pixel(int camera, int64_t set, size_t at)
     return (uint8_t)((at * 7 + (size_t)(set + 1) * 13 + (size_t)camera * 29) % 199);
 }
 
+static inline uint8_t script_grainy_pixel(int camera, int64_t set, size_t at)
+{
+    static const int noise_bits[] = {2, 0, 5, 8};
+    uint32_t level = (uint32_t)((set + 1) * 13) + (uint32_t)camera * 29;
+    uint32_t hash = ((uint32_t)at + level) * 2654435761U;
+    hash = (hash ^ hash >> 15) * 2246822519U;
+    return (uint8_t)(level + (hash >> 24 >> (8 - noise_bits[(set + 4) % 4])));
+}
+
 static inline Script *script_new(const char *dir)
 {
     Script *script = g_new0(Script, 1);
     script->dir = g_strdup(dir);
     script->manifest = manifest_new(SCRIPT_MAX_CAMERAS);
     script->manifest->n_cameras = 0;
-    script->pool = frame_pool_new(1, SCRIPT_MAX_FRAME_BYTES, -1, NULL);
+    script->pool = frame_pool_new(2, SCRIPT_MAX_FRAME_BYTES, -1, NULL);
     for (int set = 0; set < SCRIPT_MAX_OPEN_SETS; set++) {
         for (int camera = 0; camera < SCRIPT_MAX_CAMERAS; camera++) {
             script->entries[set][camera] = script_no_frame;
@@ -92,6 +104,11 @@ static inline void script_camera(Script *script, char **words)
     g_assert_cmpuint(image_bytes(camera->shape), <=, SCRIPT_MAX_FRAME_BYTES);
 }
 
+static inline void script_grainy(Script *script, char **words)
+{
+    script->grainy[script_number(words[0])] = true;
+}
+
 static inline void script_start(Script *script, char **words)
 {
     g_assert_true(store_mode_from_name(words[0], &script->manifest->store));
@@ -107,6 +124,23 @@ static inline void script_trigger(Script *script, char **words)
     take_writer_add_trigger(script->writer, set, script_time(set, 0));
 }
 
+static inline bool script_store_lossless(Script *script, Frame *frame, FrameLocation *location)
+{
+    ImageShape shape = frame->info.shape;
+    Frame *slot = frame_pool_take(script->pool);
+    slot->info = frame->info;
+    memset(slot->pixels - FRAME_PAGE_BYTES, SCRIPT_STALE_BYTE,
+           frame_slot_bytes(image_bytes(shape)));
+    FrameStream stream = {
+        lossless_encode(shape, frame->pixels, slot->pixels, lossless_limit_bytes(shape), 1),
+        frame_checksum(frame->pixels, image_bytes(shape))};
+    bool stored = stream.bytes > 0
+                      ? take_writer_store_stream(script->writer, slot, stream, location, NULL)
+                      : take_writer_store(script->writer, frame, location, NULL);
+    frame_release(slot);
+    return stored;
+}
+
 static inline bool script_store(Script *script, FrameInfo info, FrameLocation *location)
 {
     Frame *frame = frame_pool_take(script->pool);
@@ -117,9 +151,13 @@ static inline bool script_store(Script *script, FrameInfo info, FrameLocation *l
     size_t bytes = image_bytes(frame->info.shape);
     memset(frame->pixels - FRAME_PAGE_BYTES, SCRIPT_STALE_BYTE, frame_slot_bytes(bytes));
     for (size_t at = 0; at < bytes; at++) {
-        frame->pixels[at] = script_pixel(info.camera, info.set, at);
+        frame->pixels[at] = script->grainy[info.camera]
+                                ? script_grainy_pixel(info.camera, info.set, at)
+                                : script_pixel(info.camera, info.set, at);
     }
-    bool stored = take_writer_store(script->writer, frame, location, NULL);
+    bool stored = script->manifest->store == STORE_LOSSLESS
+                      ? script_store_lossless(script, frame, location)
+                      : take_writer_store(script->writer, frame, location, NULL);
     frame_release(frame);
     return stored;
 }
@@ -218,6 +256,7 @@ static inline void script_run_line(Script *script, const char *line)
         {"stray", 2, script_stray},     {"set", 1, script_set},
         {"synced", 0, script_synced},   {"limit", 1, script_limit},
         {"finish", 0, script_finish},   {"overrule", 3, script_overrule},
+        {"grainy", 1, script_grainy},
     };
     g_auto(GStrv) words = NULL;
     int n_words = 0;
