@@ -1,4 +1,5 @@
 /* The codec in plain C, a bit at a time. */
+#include "codec/prediction.h"
 #include "codec/scan.h"
 
 typedef struct {
@@ -103,7 +104,7 @@ static int predict(LosslessLayout layout, const uint8_t *row, bool first_row, in
         return left < 0 ? LOSSLESS_FIRST_PREDICTION : row[left];
     }
     const uint8_t *above = row - lossless_row_bytes(layout);
-    return left < 0 ? above[x] : scan_predict(layout.predictor, row[left], above[x], above[left]);
+    return left < 0 ? above[x] : prediction_of(layout.predictor, row[left], above[x], above[left]);
 }
 
 static bool decode_interval(const Scan *scan, int interval, uint8_t *pixels)
@@ -125,17 +126,22 @@ static bool decode_interval(const Scan *scan, int interval, uint8_t *pixels)
     return reader.rest.begin == reader.rest.end && reader.n_bits < 8;
 }
 
+bool scan_decode(const Scan *scan, uint8_t *pixels, GError **error)
+{
+    int n_intervals = lossless_n_intervals(scan->layout);
+    for (int i = 0; i < n_intervals; i++) {
+        if (!decode_interval(scan, i, pixels)) {
+            return fail(error, "the JPEG stream is damaged: interval %d of %d does not decode",
+                        i + 1, n_intervals);
+        }
+    }
+    return true;
+}
+
 bool lossless_decode_reference(const uint8_t *stream, size_t stream_bytes, uint8_t *pixels,
                                size_t pixel_bytes, GError **error)
 {
     g_auto(Scan) scan = {0};
-    if (!scan_parse(stream, stream_bytes, pixel_bytes, &scan, error)) {
-        return false;
-    }
-    for (int i = 0; i < lossless_n_intervals(scan.layout); i++) {
-        if (!decode_interval(&scan, i, pixels)) {
-            return scan_fail_interval(&scan, i, error);
-        }
-    }
-    return true;
+    return scan_parse(stream, stream_bytes, pixel_bytes, &scan, error) &&
+           scan_decode(&scan, pixels, error);
 }

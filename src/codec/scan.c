@@ -55,7 +55,7 @@ static bool parse_table(const uint8_t *counts, ScanTable *table, GError **error)
     table->n_codes = 0;
     for (int n_bits = 1; n_bits <= SCAN_MAX_CODE_BITS; n_bits++, code *= 2) {
         for (int i = 0; i < counts[n_bits - 1]; i++) {
-            if (code >> n_bits != 0 || table->n_codes == SCAN_MAX_CATEGORIES) {
+            if (code >> n_bits != 0 || table->n_codes == SCAN_MAX_CODES) {
                 return fail_damaged(error, "a Huffman table has too many codes");
             }
             table->codes[table->n_codes].bits = (uint16_t)code++;
@@ -250,12 +250,10 @@ void scan_clear(Scan *scan)
 
 int scan_read_difference(const ScanTable *table, uint32_t bits, int *difference)
 {
-    /* Predictors 4 to 6 overshoot a byte, so their differences have one bit more. */
-    enum { MAX_CATEGORY = 9 };
     for (int i = 0; i < table->n_codes; i++) {
         int n_bits = table->codes[i].n_bits;
         int category = table->codes[i].category;
-        if (bits >> (32 - n_bits) == table->codes[i].bits && category <= MAX_CATEGORY) {
+        if (bits >> (32 - n_bits) == table->codes[i].bits && category <= SCAN_MAX_CATEGORY) {
             int all_ones = (1 << category) - 1;
             int low_bits = (int)(bits >> (32 - n_bits - category)) & all_ones;
             *difference = low_bits > all_ones / 2 ? low_bits : low_bits - all_ones;
@@ -263,10 +261,4 @@ int scan_read_difference(const ScanTable *table, uint32_t bits, int *difference)
         }
     }
     return 0;
-}
-
-bool scan_fail_interval(const Scan *scan, int interval, GError **error)
-{
-    return fail_damaged(error, "interval %d of %d does not decode", interval + 1,
-                        lossless_n_intervals(scan->layout));
 }

@@ -4,7 +4,10 @@
 #include "codec/lossless.h"
 
 enum { SCAN_MAX_COMPONENTS = 4, SCAN_MAX_TABLES = 4, SCAN_MAX_CODE_BITS = 16 };
-enum { SCAN_MAX_CATEGORIES = 17 }; /* tables made for 16 bits list them all */
+enum {
+    SCAN_MAX_CODES = 17,   /* tables made for 16 bits list every category */
+    SCAN_MAX_CATEGORY = 9, /* predictors 4 to 6 overshoot a byte, which takes one bit more */
+};
 
 typedef struct {
     int n_codes;
@@ -12,7 +15,7 @@ typedef struct {
         uint16_t bits;
         uint8_t n_bits;
         uint8_t category;
-    } codes[SCAN_MAX_CATEGORIES];
+    } codes[SCAN_MAX_CODES];
 } ScanTable;
 
 /* Coded bytes, still stuffed, without the marker after them. Each 0xff has a 0 after it. */
@@ -38,26 +41,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scan, scan_clear)
  * table's, or stands for a difference that two bytes cannot have. */
 int scan_read_difference(const ScanTable *table, uint32_t bits, int *difference);
 
-/* Sets the error for an interval whose bits do not make its samples, and returns false. */
-bool scan_fail_interval(const Scan *scan, int interval, GError **error);
-
-/* T.81, table H.1. */
-static inline int scan_predict(int predictor, int left, int up, int corner)
-{
-    switch (predictor) {
-    case 1:
-        return left;
-    case 2:
-        return up;
-    case 3:
-        return corner;
-    case 4:
-        return left + up - corner;
-    case 5:
-        return left + ((up - corner) >> 1);
-    case 6:
-        return up + ((left - corner) >> 1);
-    default:
-        return (left + up) >> 1;
-    }
-}
+/* Plain C, for any scan. The error names the first interval that is damaged. */
+bool scan_decode(const Scan *scan, uint8_t *pixels, GError **error);

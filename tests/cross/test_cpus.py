@@ -1,4 +1,4 @@
-"""Each CPU gets its own debayer, with the bytes of plain C. qemu-user stands in for the CPUs."""
+"""Each CPU gets its own debayer and codec, with plain C's bytes. qemu-user stands in for it."""
 
 import shutil
 import subprocess
@@ -8,10 +8,10 @@ import pytest
 
 from program import REPOSITORY, TIMEOUT_S
 
-SOURCES = [
-    Path(__file__).with_name("compare_debayer.c"),
-    *(REPOSITORY / "src/debayer" / name for name in ("debayer.c", "avx2.c", "neon.c")),
-]
+SOURCES = {
+    "debayer": ["debayer.c", "avx2.c", "neon.c"],
+    "codec": ["row_coder.c", "row_avx2.c", "row_neon.c", "prediction.c", "stuffing.c"],
+}
 
 
 def run(*command):
@@ -20,17 +20,19 @@ def run(*command):
     return result.stdout
 
 
+@pytest.mark.parametrize("folder", SOURCES)
 @pytest.mark.parametrize(
     ("architecture", "cpu", "version"),
     [("aarch64", "cortex-a53", "neon"), ("x86_64", "max", "avx2"), ("x86_64", "Nehalem", "plain")],
 )
-def test_chosen_version_equals_plain_c(tmp_path, architecture, cpu, version):
+def test_chosen_version_equals_plain_c(tmp_path, folder, architecture, cpu, version):
     compiler, qemu = f"{architecture}-linux-gnu-gcc", f"qemu-{architecture}"
     for tool in (compiler, qemu):
         if shutil.which(tool) is None:
             pytest.skip(f"{tool} is not installed")
     program = tmp_path / "compare"
     flags = ["-O2", "-static", "-Wall", "-Wextra", "-Werror", f"-I{REPOSITORY / 'src'}"]
-    run(compiler, *flags, *SOURCES, "-o", program)
+    sources = [REPOSITORY / "src" / folder / name for name in SOURCES[folder]]
+    run(compiler, *flags, Path(__file__).with_name(f"compare_{folder}.c"), *sources, "-o", program)
 
     assert run(qemu, "-cpu", cpu, program) == f"{version}\n"
