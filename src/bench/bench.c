@@ -1,14 +1,13 @@
 #include "bench/bench.h"
 
 #include "base/error.h"
+#include "base/placement.h"
 
 #include <stdlib.h>
 
 static const Benchmark benchmarks[] = {
-    {"receive", bench_receive},
-    {"disk", bench_disk},
-    {"pipeline", bench_pipeline},
-    {"debayer", bench_debayer},
+    {"receive", bench_receive}, {"disk", bench_disk},         {"pipeline", bench_pipeline},
+    {"debayer", bench_debayer}, {"lossless", bench_lossless},
 };
 
 const Benchmark *bench_find(const char *name, GError **error)
@@ -46,6 +45,17 @@ void bench_report_free(BenchReport *report)
     g_free(report->figures);
     g_free(report->gpu);
     g_free(report);
+}
+
+void *bench_memory_new(size_t bytes, GError **error)
+{
+    if (bytes > memory_available_bytes()) {
+        error_set(error, RIGREC_ERROR_FAILED,
+                  "the frames need %zu MB, more than is free; lower --width or --height",
+                  bytes / 1000000);
+        return NULL;
+    }
+    return node_memory_new(bytes, NUMA_NODE_UNKNOWN, error);
 }
 
 static int compare_doubles(const void *left, const void *right)

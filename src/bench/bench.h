@@ -8,9 +8,10 @@ typedef struct {
     int width; /* of a frame */
     int height;
     int n_cameras;
-    double seconds;  /* for each timed run; 0 leaves it to the benchmark */
-    double fps;      /* likewise */
-    const char *dir; /* on the disk to measure */
+    double seconds;    /* for each timed run; 0 leaves it to the benchmark */
+    double fps;        /* likewise */
+    const char *dir;   /* on the disk to measure */
+    const char *image; /* a mosaic to fill the frames with, or NULL */
 } BenchOptions;
 
 typedef struct {
@@ -46,10 +47,14 @@ BenchReport *bench_report_new(const FigureKind *kinds, int n_kinds);
 void bench_report_free(BenchReport *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BenchReport, bench_report_free)
 
+/* For frames; free it with node_memory_free(). */
+void *bench_memory_new(size_t bytes, GError **error);
+
 /* Sorts the samples. */
 double bench_median(double *samples, int n_samples);
 
 BenchReport *bench_debayer(const BenchOptions *options, GError **error);
+BenchReport *bench_lossless(const BenchOptions *options, GError **error);
 BenchReport *bench_receive(const BenchOptions *options, GError **error);
 BenchReport *bench_disk(const BenchOptions *options, GError **error);
 BenchReport *bench_pipeline(const BenchOptions *options, GError **error);

@@ -49,13 +49,7 @@ Mosaics *mosaics_new(const BenchOptions *options, GError **error)
     mosaics->shape = (ImageShape){PIXEL_BAYER_RG8, options->width, options->height};
     mosaics->n_pixels = image_bytes(mosaics->shape);
     mosaics->memory_bytes = (N_MOSAICS + 3 * N_RGB_FRAMES) * mosaics->n_pixels;
-    if (mosaics->memory_bytes > memory_available_bytes()) {
-        error_set(error, RIGREC_ERROR_FAILED,
-                  "the frames need %zu MB, more than is free; lower --width or --height",
-                  mosaics->memory_bytes / 1000000);
-        return NULL;
-    }
-    mosaics->memory = node_memory_new(mosaics->memory_bytes, NUMA_NODE_UNKNOWN, error);
+    mosaics->memory = bench_memory_new(mosaics->memory_bytes, error);
     if (mosaics->memory == NULL) {
         return NULL;
     }

@@ -73,6 +73,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
 {
     BenchOptions options = {.width = 4096, .height = 3000, .n_cameras = 20};
     g_autofree char *dir = NULL;
+    g_autofree char *image = NULL;
     const GOptionEntry entries[] = {
         {"width", 0, 0, G_OPTION_ARG_INT, &options.width, "Frame width (default 4096)", "PIXELS"},
         {"height", 0, 0, G_OPTION_ARG_INT, &options.height, "Frame height (default 3000)",
@@ -84,6 +85,8 @@ static ExitStatus run(int argc, char **argv, GError **error)
         {"fps", 0, 0, G_OPTION_ARG_DOUBLE, &options.fps, "For receive: the cameras' rate", "FPS"},
         {"dir", 0, 0, G_OPTION_ARG_FILENAME, &dir,
          "For disk: a folder on it (default: the current one)", "DIR"},
+        {"image", 0, 0, G_OPTION_ARG_FILENAME, &image,
+         "For lossless: a raw frame of your own to tile the frames with", "FILE.pgm"},
         {NULL},
     };
     if (!cli_parse(&command_bench, entries, argc, argv, error) ||
@@ -92,6 +95,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
         return EXIT_FAILED;
     }
     options.dir = dir != NULL ? dir : ".";
+    options.image = image;
     const Benchmark *benchmark = bench_find(argv[1], error);
     g_autoptr(BenchReport) report = benchmark != NULL ? benchmark->run(&options, error) : NULL;
     if (report == NULL) {
@@ -107,10 +111,11 @@ static ExitStatus run(int argc, char **argv, GError **error)
 
 const Command command_bench = {
     .name = "bench",
-    .operands = "receive|debayer|disk|pipeline",
+    .operands = "receive|debayer|lossless|disk|pipeline",
     .n_operands = 1,
     .summary = "Measure how fast this host is",
     .examples = "  rigrec bench debayer\n"
-                "  rigrec bench debayer --width 2448 --height 2048 --json\n",
+                "  rigrec bench debayer --width 2448 --height 2048 --json\n"
+                "  rigrec bench lossless --image frame.pgm\n",
     .run = run,
 };

@@ -1,6 +1,10 @@
 """`rigrec bench` accounts for every figure. How large they are is no matter for a test."""
 
+import json
+
+import numpy as np
 import pytest
+from PIL import Image
 
 SMALL = ["--width", 101, "--height", 50]
 
@@ -28,6 +32,22 @@ def test_without_a_gpu_the_pipeline_is_held_against_memcpy(rigrec):
     assert share == pytest.approx(100 * 3 * cpu / memcpy)
     assert {"pinned_copy", "copy", "mapped", "managed", "mapped_of_pinned_copy"} <= figures.keys()
     assert all(figure["value"] is None and figure["not_measured"] for figure in figures.values())
+
+
+def test_the_lossless_ratio_is_that_of_the_picture(rigrec, tmp_path):
+    def bench(pixels, status=0):
+        Image.fromarray(pixels).save(tmp_path / "tile.png")
+        return rigrec("bench", "lossless", *SMALL, "--image", "tile.png", "--json", status=status)
+
+    figures = rigrec.json("bench", "lossless", *SMALL)["figures"]
+    assert 1.8 < figures["ratio"]["value"] < 2.4
+    for name in ("plain_c", "cpu_encode", "cpu_decode", "cpu_encode_all", "cpu_decode_all"):
+        assert figures[name]["value"] > 0
+    flat = json.loads(bench(np.full((9, 7), 128, np.uint8)).stdout)
+    assert 6 < flat["figures"]["ratio"]["value"] < 8
+    noise = np.random.default_rng(1).integers(0, 256, (64, 64, 3), np.uint8)
+    assert "do not shrink" in bench(noise[..., 0], status=1).stderr
+    assert "tile.png is not a raw frame" in bench(noise, status=2).stderr
 
 
 @pytest.mark.parametrize(

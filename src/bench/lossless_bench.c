@@ -1,0 +1,99 @@
+/* Lossless JPEG, in bytes of pixels a second. A rate counts only if every encoder gives the same
+ * stream, and the decoder gives the frame back. */
+#include "base/clock.h"
+#include "bench/tiles.h"
+#include "codec/lossless.h"
+
+#include <string.h>
+
+enum { RATIO, PLAIN_C, CPU_ENCODE, CPU_DECODE, CPU_ENCODE_ALL, CPU_DECODE_ALL, N_FIGURES };
+
+static const FigureKind kinds[N_FIGURES] = {
+    [RATIO] = {"ratio", "x", "Raw over compressed size"},
+    [PLAIN_C] = {"plain_c", "GB/s", "Encode in plain C, one thread"},
+    [CPU_ENCODE] = {"cpu_encode", "GB/s", "Encode, one thread"},
+    [CPU_DECODE] = {"cpu_decode", "GB/s", "Decode, one thread"},
+    [CPU_ENCODE_ALL] = {"cpu_encode_all", "GB/s", "Encode a frame on all CPUs"},
+    [CPU_DECODE_ALL] = {"cpu_decode_all", "GB/s", "Decode a frame on all CPUs"},
+};
+
+static double gb_per_s(const Tiles *tiles, int n_frames, double *samples_s, int n_samples)
+{
+    return (double)tiles->frame_bytes * n_frames / bench_median(samples_s, n_samples) / 1e9;
+}
+
+static double seconds_since(int clock_id, int64_t start_ns)
+{
+    return ns_to_s(MAX(clock_read_ns(clock_id) - start_ns, 1));
+}
+
+static double ratio(const Tiles *tiles)
+{
+    size_t stream_bytes = 0;
+    for (int frame = 0; frame < N_TILED_FRAMES; frame++) {
+        stream_bytes += tiles->stream_bytes[frame];
+    }
+    return (double)tiles->frame_bytes * N_TILED_FRAMES / (double)stream_bytes;
+}
+
+/* It is too slow for more than one frame. */
+static bool measure_plain_c(const Tiles *tiles, Figure *figure, GError **error)
+{
+    int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    size_t bytes =
+        lossless_encode_reference(tiles->shape, tiles_frame(tiles, 0), tiles_stream(tiles, 0),
+                                  lossless_limit_bytes(tiles->shape));
+    double frame_s = seconds_since(CLOCK_THREAD_CPUTIME_ID, start_ns);
+    figure->value = gb_per_s(tiles, 1, &frame_s, 1);
+    return tiles_check(tiles, 0, bytes, "plain C", error);
+}
+
+static bool measure_cpu(const Tiles *tiles, int n_threads, Figure *encode, Figure *decode,
+                        GError **error)
+{
+    /* One thread is timed by its own clock, which other programs do not move. */
+    int clock_id = n_threads == 1 ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
+    double encode_s[N_TILED_FRAMES];
+    double decode_s[N_TILED_FRAMES];
+    for (int frame = 0; frame < N_TILED_FRAMES; frame++) {
+        const uint8_t *pixels = tiles_frame(tiles, frame);
+        uint8_t *stream = tiles_stream(tiles, frame);
+        uint8_t *decoded = tiles_stream(tiles, frame + 1);
+        int64_t start_ns = clock_read_ns(clock_id);
+        size_t bytes = lossless_encode(tiles->shape, pixels, stream,
+                                       lossless_limit_bytes(tiles->shape), n_threads);
+        encode_s[frame] = seconds_since(clock_id, start_ns);
+
+        start_ns = clock_read_ns(clock_id);
+        if (!lossless_decode(stream, bytes, decoded, tiles->frame_bytes, n_threads, error)) {
+            return false;
+        }
+        decode_s[frame] = seconds_since(clock_id, start_ns);
+        if (memcmp(decoded, pixels, tiles->frame_bytes) != 0) {
+            return fail(error, "frame %d did not decode to its own pixels", frame);
+        }
+        if (!tiles_check(tiles, frame, bytes, "the CPU", error)) {
+            return false;
+        }
+    }
+    encode->value = gb_per_s(tiles, 1, encode_s, N_TILED_FRAMES);
+    decode->value = gb_per_s(tiles, 1, decode_s, N_TILED_FRAMES);
+    return true;
+}
+
+BenchReport *bench_lossless(const BenchOptions *options, GError **error)
+{
+    g_autoptr(Tiles) tiles = tiles_new(options, error);
+    if (tiles == NULL) {
+        return NULL;
+    }
+    g_autoptr(BenchReport) report = bench_report_new(kinds, N_FIGURES);
+    Figure *figures = report->figures;
+    report->n_frames = N_TILED_FRAMES;
+    figures[RATIO].value = ratio(tiles);
+    bool ok = measure_plain_c(tiles, &figures[PLAIN_C], error) &&
+              measure_cpu(tiles, 1, &figures[CPU_ENCODE], &figures[CPU_DECODE], error) &&
+              measure_cpu(tiles, (int)g_get_num_processors(), &figures[CPU_ENCODE_ALL],
+                          &figures[CPU_DECODE_ALL], error);
+    return ok ? g_steal_pointer(&report) : NULL;
+}
