@@ -14,6 +14,7 @@ typedef struct {
     size_t payload_bytes; /* more than the image when chunk data is on */
     int packet_size;
     bool resends;
+    bool test_packet_came;  /* once camera_test_packets has run */
     double port_bits_per_s; /* 0 is unknown */
     double exposure_us;     /* 0 is unknown */
     bool manual_exposure;

@@ -84,6 +84,7 @@ bool camera_test_packets(Camera *camera, GError **error)
     if (!camera_try_packets(camera, wanted, &works, error)) {
         return false;
     }
+    camera->facts.test_packet_came = works > 0;
     return works == 0 || works == wanted ||
            fail(error,
                 "its packets of %d bytes never reach %s, and those of %d do; turn on jumbo frames "

@@ -1,6 +1,7 @@
 /* Each camera, from its first answer to its clock. */
 #include "check/checks.h"
 
+#include "base/error.h"
 #include "base/parallel.h"
 #include "camera/channel.h"
 #include "camera/probe.h"
@@ -81,13 +82,27 @@ static char *without_address(const char *message, Ipv4 address)
     return g_regex_replace_literal(regex, valid, -1, 0, "its address", 0, NULL);
 }
 
+/* A firewall lets a camera's answers in, since they were asked for, and drops its stream. */
+bool advisable_stream_path(const StreamConfig *stream, GError **error)
+{
+    return camera_facts(stream->camera).test_packet_came ||
+           fail(error,
+                "no test packet arrives, of any size; unless this model sends none, a firewall "
+                "will drop its frames too: let in all UDP, such as with 'ufw allow in on %s'",
+                stream->link->interface);
+}
+
 static void report_step(const Walk *walk, Step step, int camera, int n_unreached)
 {
     Report *report = walk->checkup->report;
     const RigCamera *config = &walk->checkup->session->rig->cameras[camera];
     const GError *fault = walk->faults[camera];
     const char *check = steps[step].check;
-    if (step < walk->n_passed[camera]) {
+    g_autoptr(GError) doubt = NULL;
+    if (step == STEP_TEST_PACKET && step < walk->n_passed[camera] &&
+        !advisable_stream_path(&walk->checkup->session->streams[camera], &doubt)) {
+        report_error(report, check, CHECK_WARN, config->name, &doubt);
+    } else if (step < walk->n_passed[camera]) {
         report_add(report, check, CHECK_PASS, config->name, "%s", steps[step].passed);
     } else if (step > walk->n_passed[camera] || fault == NULL) {
         report_add(report, check, CHECK_SKIP, config->name, "%s", steps[step].prevented);

@@ -69,6 +69,13 @@ Report *check_offline(const Rig *rig)
 
 void check_before_take(const Session *session)
 {
+    for (int camera = 0; camera < session->rig->n_cameras; camera++) {
+        g_autoptr(GError) doubt = NULL;
+        if (!advisable_stream_path(&session->streams[camera], &doubt)) {
+            g_warning("camera '%s': %s", session->rig->cameras[camera].name, doubt->message);
+            break;
+        }
+    }
     for (int link = 0; link < session->rig->n_links; link++) {
         g_autoptr(Report) report = report_new();
         check_tuning(session, link, report);

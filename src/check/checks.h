@@ -22,6 +22,8 @@ void check_hardware_clocks(Checkup *checkup);
 
 /* cameras.c */
 void check_cameras(Checkup *checkup, Rig *rig);
+/* After the test: fails, as a doubt, if not even the smallest test packet came. */
+bool advisable_stream_path(const StreamConfig *stream, GError **error);
 /* Exposure, and the lead against the queue. */
 void check_timing(Checkup *checkup);
 void check_clocks(Checkup *checkup, CancelCheck cancelled);

@@ -80,9 +80,10 @@ static void put_link(GString *out, const DraftLink *link)
     g_string_append_printf(out, "\n[link %s]\n", link->name);
     put_text(out, "interface", link->lan->name);
     put_text(out, "host_address", ipv4_format(link->host).text);
-    g_string_append_printf(out, "; The MTU is %d, and %s.\npacket_size = %d\n", link->lan->mtu,
-                           link->tested ? "test packets of this size came from every camera"
-                                        : "some camera sends no test packets",
+    g_string_append_printf(out, "; The MTU is %d, and %s\npacket_size = %d\n", link->lan->mtu,
+                           link->tested
+                               ? "test packets of this size came from every camera."
+                               : "some camera's test packets never came; is a firewall in the way?",
                            link->packet_size);
     if (link->packet_size <= ETH_DATA_LEN) {
         g_string_append(out, "; Jumbo frames cost far less CPU. Turn them on in the switch, raise "

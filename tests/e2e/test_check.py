@@ -73,6 +73,16 @@ def test_one_run_shows_every_fault_and_the_advice_mends_them(rigrec, tmp_path):
     Report(rigrec, rig, *emulate_options("lock_ms=0", *faults), status=0)
 
 
+def test_a_stream_that_never_arrives_is_no_pass(rigrec, tmp_path):
+    rig = loopback_rig(tmp_path)
+    rigrec.emulate(rig, "lock_ms=0", "cam02:path_mtu=100")
+    report = Report(rigrec, rig, *NO_DISK)
+    report.only("test-packet", "pass", "cam01")
+    message = report.only("test-packet", "warn", "cam02")
+    assert "ufw allow in on lo" in message
+    assert message in rigrec("record", rig, "--out", "take", "--sets", 1, status=3).stderr
+
+
 def test_absent_and_busy_cameras_do_not_hide_the_rest(rigrec, tmp_path):
     rigrec.emulate(loopback_rig(tmp_path, 2, file="present.ini"), "lock_ms=0")
     holder = rigrec.start("record", loopback_rig(tmp_path, 1, file="one.ini"), "--out", "take")
