@@ -59,8 +59,10 @@ bool camera_configure(Camera *camera, GError **error);
 /* Fails, naming a size that works, if packets of the camera's size vanish on the way. Before its
  * stream is opened. */
 bool camera_test_packets(Camera *camera, GError **error);
-/* After PTP lock. A camera whose rig file paces it is left alone. */
+/* After PTP lock. A camera whose rig file paces it is left alone. Warns as camera_keeps_up. */
 bool camera_set_pacing(Camera *camera, Pacing pacing, GError **error);
+/* After PTP lock. Fails if the pacing that the camera has now is too slow for the rig's rate. */
+bool camera_keeps_up(Camera *camera, GError **error);
 /* Whether a feature in the rig file has the value $lead_ms, $lead_us or $lead_ns. */
 bool camera_follows_lead(const Camera *camera);
 /* Writes those features again. */

@@ -131,16 +131,59 @@ static bool rig_file_paces(const Camera *camera)
     return false;
 }
 
+/* How long the camera's packets for one frame take with this delay after each. */
+static double frame_time_s(const CameraFacts *facts, uint64_t delay_ticks)
+{
+    LinkUser user = {facts->payload_bytes, facts->packet_size, facts->port_bits_per_s};
+    double wire_s = user.port_bits_per_s > 0
+                        ? link_user_bits_per_s(&user, (Rate){1, 1}) / user.port_bits_per_s
+                        : 0;
+    size_t n_gaps = facts->payload_bytes / (size_t)facts->packet_size;
+    return wire_s + (double)n_gaps * ns_to_s(ptp_from_ticks(delay_ticks, facts->tick_hz).ns);
+}
+
+/* A camera keeps its pacing until its power is cut, so it may be that of an earlier rig. */
+static bool keeps_up(Camera *camera, GError **error)
+{
+    const CameraFacts *facts = &camera->facts;
+    const char *limit = camera_role(camera, "bytes_per_s");
+    const char *feature = limit != NULL ? limit : camera_role(camera, "packet_delay_ticks");
+    double value = 0;
+    double min = 0;
+    double max = 0;
+    if (feature == NULL || facts->packet_size <= 0 ||
+        !genicam_get_number(&camera->genicam, feature, &value, NULL) || !(value >= 1) ||
+        !genicam_get_range(&camera->genicam, feature, &min, &max)) {
+        return true;
+    }
+    double fps = rate_fps(camera->rig->fps);
+    double frame_s = limit != NULL ? (double)facts->payload_bytes / value
+                                   : frame_time_s(facts, (uint64_t)MIN(value, UINT32_MAX));
+    /* A port that is too slow by itself is another check's finding. */
+    return frame_s * fps <= 1 || frame_time_s(facts, 0) * fps > 1 ||
+           fail(error,
+                "%s = %.0f lets through %.3g fps, not %g; correct it in the rig file, or if that "
+                "does not set it, run 'rigrec features RIG %s=%.0f'",
+                feature, value, 1 / frame_s, fps, feature, limit != NULL ? max : MAX(min, 0));
+}
+
+bool camera_keeps_up(Camera *camera, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
+    return keeps_up(camera, error);
+}
+
 bool camera_set_pacing(Camera *camera, Pacing pacing, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
-    if (rig_file_paces(camera)) {
-        return true;
-    }
-    camera->pacing = pacing;
+    camera->pacing = rig_file_paces(camera) ? (Pacing){0} : pacing;
     if (!camera_write_pacing(camera, error)) {
         camera->pacing = (Pacing){0};
         return false;
+    }
+    g_autoptr(GError) doubt = NULL;
+    if (camera->pacing.bytes_per_s == 0 && !keeps_up(camera, &doubt)) {
+        g_warning("camera '%s': %s", camera->config->name, doubt->message);
     }
     return true;
 }

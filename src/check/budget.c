@@ -174,15 +174,15 @@ void check_delays(Checkup *checkup)
         json_object_set_int_member(item, "packet_delay_ns", pacing.packet_delay_ns);
         json_object_set_int_member(item, "frame_delay_ns", pacing.frame_delay_ns);
         g_autoptr(GError) error = NULL;
-        if (pacing.bytes_per_s == 0) {
-            continue;
-        }
-        if (session->streams[camera].camera != NULL && !session_pace(session, camera, &error)) {
+        Camera *device = session->streams[camera].camera;
+        if (pacing.bytes_per_s > 0 && device != NULL && !session_pace(session, camera, &error)) {
             report_add(checkup->report, "delays", CHECK_WARN, name,
                        "bursts may lose packets, since %s; limit it to %" G_GINT64_FORMAT
                        " bytes a second with a feature of its own",
                        error->message, pacing.bytes_per_s);
-        } else {
+        } else if (device != NULL && !camera_keeps_up(device, &error)) {
+            report_error(checkup->report, "delays", CHECK_WARN, name, &error);
+        } else if (pacing.bytes_per_s > 0) {
             report_add(checkup->report, "delays", CHECK_PASS, name,
                        "its share of the link is %.0f Mbit/s: packet delay %" G_GINT64_FORMAT
                        " ns, frame delay %" G_GINT64_FORMAT " ns",

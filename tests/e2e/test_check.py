@@ -139,6 +139,18 @@ def test_a_camera_that_cannot_be_paced(rigrec, tmp_path):
     assert "limit it to 59375000 bytes a second" in report.only("delays", "warn", "cam02")
 
 
+def test_pacing_that_an_earlier_rig_left_is_found(rigrec, tmp_path):
+    slow = loopback_rig(tmp_path, rig={**VGA, "fps": 1}, vlan10={"speed_mbps": 20}, file="slow.ini")
+    rigrec.emulate(slow, "lock_ms=0", "wire_gbps=1")
+    assert Report(rigrec, slow, *NO_DISK).statuses("delays") == {"pass"}
+    rig = loopback_rig(tmp_path, rig=VGA)
+    message = Report(rigrec, rig, *NO_DISK).only("delays", "warn", *BOTH)
+    assert "lets through 3.9" in message
+    assert message in rigrec.start("record", rig, "--out=take", "--sets=1").communicate()[1]
+    rigrec("features", rig, find(r"features RIG (.*)'", message))
+    assert not Report(rigrec, rig, *NO_DISK).lines("delays")
+
+
 def test_a_broken_profile(rigrec, tmp_path):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/odd.ini").write_text("no section\n")
