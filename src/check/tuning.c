@@ -118,6 +118,20 @@ static void check_packet_rate(const Session *session, int link, Report *report)
     }
 }
 
+/* speed_mbps overrules the NIC, which would hide a port that has negotiated down. */
+static void check_stated_speed(const Session *session, int link, Report *report)
+{
+    const RigLink *config = &session->rig->links[link];
+    const Nic *nic = &session->nics[link];
+    if (config->speed_mbps.given && nic->speed_mbps > 0 &&
+        nic->speed_mbps < config->speed_mbps.value) {
+        report_add(report, "link", CHECK_WARN, config->name,
+                   "speed_mbps is %.0f, but %s says that it runs at %d; check its cable and the "
+                   "switch, or lower speed_mbps",
+                   config->speed_mbps.value, nic->name, nic->speed_mbps);
+    }
+}
+
 void check_tuning(const Session *session, int link, Report *report)
 {
     const Nic *nic = &session->nics[link];
@@ -129,6 +143,7 @@ void check_tuning(const Session *session, int link, Report *report)
         }
         return;
     }
+    check_stated_speed(session, link, report);
     check_packet_rate(session, link, report);
     check_ring(session, link, nic_read_ring(nic), report);
     check_interrupts(session, link, report);

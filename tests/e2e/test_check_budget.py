@@ -118,6 +118,13 @@ def test_vlans_share_their_port(check_on, tmp_path):
     assert len(slower.lines("delays", "pass")) == 20
 
 
+def test_speed_mbps_does_not_hide_a_port_that_has_negotiated_down(check_on, tmp_path):
+    machine = workstation(tmp_path / "host")
+    write(machine.sys / "class/net/enp1s0f0np0", speed=25000)
+    report = check_on(machine, ("[link vlan10]", "[link vlan10]\nspeed_mbps = 100000"))
+    assert "says that it runs at 25000" in report.only("link", "warn", "vlan10")
+
+
 def test_a_card_in_a_slow_slot(check_on, tmp_path):
     message = check_on(workstation(tmp_path / "host", (3, 8))).only("pcie", "fail", *VLANS)
     assert "move the card, which can do Gen4 x16, to a slot of Gen4 x16" in message
