@@ -117,10 +117,17 @@ want_interface() {
 }
 
 want_address() {
-    local name=$1 address=$2
+    local name=$1 address=$2 present
     ((${address#*/} >= 8)) ||
         refuse "$name: the cameras are so far from ${address%/*} that its subnet would be a" \
             "/${address#*/} and take over other routes; correct the rig file, or see rigrec set-ip"
+    # Cameras that the rig names by serial alone may be anywhere in a wider subnet that is there.
+    while read -r _ _ _ present _; do
+        if [[ ${present%/*} == "${address%/*}" && $present == */* ]] &&
+            ((${present#*/} < ${address#*/})); then
+            address=$present
+        fi
+    done < <(ip -4 -oneline address show dev "$name" 2>/dev/null)
     [[ " ${addresses[$name]:-} " == *" $address "* ]] ||
         addresses[$name]+=${addresses[$name]:+ }$address
 }

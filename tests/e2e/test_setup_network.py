@@ -141,9 +141,11 @@ def test_apply_sets_up_only_what_the_rig_names_and_can_be_run_twice(host):
 
 def test_it_lowers_nothing(host):
     host.add("cams mtu 9000")
+    ip("address add 10.0.10.1/16 dev cams")
     host.put("proc/sys/net/core/rmem_max", "999999999\n")
     commands = host.commands(host.rig("cams", packet_size=1500))
     assert "ip link set dev cams mtu 9000 up" in commands
+    assert "ip address replace 10.0.10.1/16 broadcast + dev cams" in commands
     assert "sysctl -w net.core.rmem_max=999999999" in commands
 
 
