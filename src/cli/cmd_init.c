@@ -43,8 +43,11 @@ static void print_rig(const Rig *rig, const char *next)
                   camera->link_name, ipv4_format(camera->address).text, frames, size, NULL);
     }
     table_print(table);
-    printf("\nWrote %s: %g fps, a lead of %g ms.\nNext: %s\n", rig->path, rate_fps(rig->fps),
-           ns_to_ms(rig->trigger.lead_ns), next);
+    g_autofree char *trigger =
+        rig->trigger.mode == TRIGGER_PTP
+            ? g_strdup("paced by the cameras (mode = ptp)")
+            : g_strdup_printf("a lead of %g ms", ns_to_ms(rig->trigger.lead_ns));
+    printf("\nWrote %s: %g fps, %s.\nNext: %s\n", rig->path, rate_fps(rig->fps), trigger, next);
 }
 
 static ExitStatus run_init(int argc, char **argv, GError **error)

@@ -16,6 +16,9 @@ enum { JUMBO_PACKET = 9000, PLAIN_PACKET = 1500, PACKET_STEP = 4, ASSUMED_MBPS =
 #define USUAL_EXPOSURE_US 5000.0
 #define USUAL_LEAD_NS (100 * NS_PER_MS)
 
+/* Enough for a valid rig file. */
+static const CameraOffer unasked = {.shape = {.width = IMAGE_MIN_SIDE, .height = IMAGE_MIN_SIDE}};
+
 void draft_free(Draft *draft)
 {
     for (int i = 0; i < draft->n_cameras; i++) {
@@ -136,8 +139,6 @@ static bool ask_camera(int index, void *data, GError **error)
     if (!camera_read_offer(camera, &entry->offer, &cause)) {
         entry->fault = g_strdup(cause->message);
         device_text_decode(cause->message, strlen(cause->message), entry->fault);
-        g_warning("leaving out the camera at %s: %s", ipv4_format(sighting->info.ip.address).text,
-                  entry->fault);
     }
     return true;
 }
@@ -150,6 +151,53 @@ static bool ask_cameras(Draft *draft, GError **error)
     g_autoptr(ProfileSet) profiles = rig != NULL ? profile_set_load(NULL, error) : NULL;
     return profiles != NULL && parallel_run(draft->n_cameras, draft->n_cameras, ask_camera,
                                             &(Inquiry){draft, rig, profiles}, error);
+}
+
+static int count_faults(const Draft *draft)
+{
+    int count = 0;
+    for (int i = 0; i < draft->n_cameras; i++) {
+        count += draft->cameras[i].fault != NULL;
+    }
+    return count;
+}
+
+/* Cameras with no action commands may be able to pace themselves. */
+static bool try_ptp_mode(Draft *draft, GError **error)
+{
+    g_autofree DraftCamera *cameras =
+        g_memdup2(draft->cameras, sizeof(DraftCamera) * (size_t)draft->n_cameras);
+    Draft paced = *draft;
+    paced.mode = TRIGGER_PTP;
+    paced.cameras = cameras;
+    for (int i = 0; i < draft->n_cameras; i++) {
+        cameras[i].fault = NULL;
+        cameras[i].offer = unasked;
+    }
+    bool asked = ask_cameras(&paced, error);
+    if (asked && count_faults(&paced) < count_faults(draft)) {
+        cameras = draft->cameras;
+        *draft = paced;
+    }
+    for (int i = 0; i < draft->n_cameras; i++) {
+        g_free(cameras[i].fault);
+    }
+    return asked;
+}
+
+static bool choose_mode(Draft *draft, GError **error)
+{
+    if (!ask_cameras(draft, error) || (count_faults(draft) > 0 && !try_ptp_mode(draft, error))) {
+        return false;
+    }
+    for (int i = 0; i < draft->n_cameras; i++) {
+        const DraftCamera *camera = &draft->cameras[i];
+        if (camera->fault != NULL) {
+            g_warning("leaving out the camera at %s: %s",
+                      ipv4_format(camera->sighting->info.ip.address).text, camera->fault);
+        }
+    }
+    return true;
 }
 
 static void choose_packet_size(Draft *draft, int index)
@@ -187,11 +235,13 @@ static double highest_fps(const Draft *draft, int index)
     return set_bits > 0 ? fmin(highest, PLANNED_SHARE * speed / set_bits) : highest;
 }
 
-static Rate round_rate_down(double fps)
+static Rate round_rate_down(double fps, TriggerMode mode)
 {
     static const int usual[] = {30, 25, 20, 15, 10, 5, 4, 3, 2, 1};
     for (size_t i = 0; i < G_N_ELEMENTS(usual); i++) {
-        if (usual[i] <= fps) {
+        /* Models that pace themselves round any other period, each in its own way. */
+        bool whole_us = 1000000 % usual[i] == 0;
+        if (usual[i] <= fps && (whole_us || mode != TRIGGER_PTP)) {
             return (Rate){usual[i], 1};
         }
     }
@@ -205,7 +255,7 @@ static bool choose_settings(Draft *draft, GError **error)
         choose_packet_size(draft, i);
         fps = fmin(fps, highest_fps(draft, i));
     }
-    draft->fps = round_rate_down(fps);
+    draft->fps = round_rate_down(fps, draft->mode);
     draft->action_queue = G_MAXINT;
     const DeviceInfo *first = NULL;
     for (int i = 0; i < draft->n_cameras; i++) {
@@ -237,18 +287,17 @@ Draft *draft_new(const Survey *survey, GError **error)
     *draft = (Draft){.links = g_new0(DraftLink, n_cameras),
                      .n_cameras = n_cameras,
                      .cameras = g_new0(DraftCamera, n_cameras),
+                     .mode = TRIGGER_ACTION,
                      .fps = {1, 1},
                      .exposure_us = USUAL_EXPOSURE_US,
                      .broadcast = true};
     for (int i = 0; i < n_cameras; i++) {
         const Sighting *sighting = survey_at(survey, (guint)i);
-        draft->cameras[i] =
-            (DraftCamera){.sighting = sighting,
-                          .link = find_link(draft, sighting),
-                          .offer.shape = {.width = IMAGE_MIN_SIDE, .height = IMAGE_MIN_SIDE}};
+        draft->cameras[i] = (DraftCamera){
+            .sighting = sighting, .link = find_link(draft, sighting), .offer = unasked};
     }
     qsort(draft->cameras, (size_t)n_cameras, sizeof(DraftCamera), in_serial_order);
     name_cameras(draft);
-    return ask_cameras(draft, error) && choose_settings(draft, error) ? g_steal_pointer(&draft)
+    return choose_mode(draft, error) && choose_settings(draft, error) ? g_steal_pointer(&draft)
                                                                       : NULL;
 }

@@ -26,6 +26,7 @@ typedef struct {
     DraftLink *links; /* one for each host address that has cameras */
     int n_cameras;
     DraftCamera *cameras; /* in serial order */
+    TriggerMode mode;     /* ptp only if that records more cameras than action */
     Rate fps;
     double exposure_us;
     int64_t lead_ns;

@@ -64,14 +64,19 @@ static void put_rig(GString *out, const Draft *draft, const char *path, ImageSha
 
 static void put_trigger(GString *out, const Draft *draft)
 {
+    if (draft->mode == TRIGGER_PTP) {
+        g_string_append(out, "\n[trigger]\n; Some camera has no action commands, so each paces "
+                             "itself from PTP time. Mixed models\n; need an fps whose period is "
+                             "whole microseconds, such as 25, 40 or 50.\nmode = ptp\n");
+        return;
+    }
     g_string_append_printf(
         out,
         "\n[trigger]\nmode = action\n"
         "; How long before each exposure its command is sent. It must suit an action queue of %d.\n"
         "; `rigrec calibrate --write` measures what the network needs.\nlead_ms = %.0f\n"
         "; broadcast is one packet for each link; unicast, which mixed models need, one for each "
-        "camera.\ndelivery = %s\n\n[clock]\n"
-        "; Where the host reads PTP time: auto, phc, system or camera.\nsource = auto\n",
+        "camera.\ndelivery = %s\n",
         draft->action_queue, ns_to_ms(draft->lead_ns), draft->broadcast ? "broadcast" : "unicast");
 }
 
@@ -128,6 +133,9 @@ char *draft_to_text(const Draft *draft, const char *path)
     GString *out = g_string_new(NULL);
     put_rig(out, draft, path, first->offer.shape);
     put_trigger(out, draft);
+    g_string_append(out,
+                    "\n[clock]\n; Where the host reads PTP time: auto, phc, system or camera.\n"
+                    "source = auto\n");
     for (int i = 0; i < draft->n_links; i++) {
         put_link(out, &draft->links[i]);
     }

@@ -310,6 +310,18 @@ def test_init_suits_the_cameras_and_never_overwrites(rigrec):
     assert (rigrec.folder / "new.ini").read_text() == text
 
 
+@pytest.mark.parametrize(
+    ("hidden", "mode", "fps", "count"),
+    [("Gamma", "ptp", 25, 2), ("PTPSyncFrameRate", "action", 30, 1)],
+)
+def test_init_chooses_the_mode_that_records_more_cameras(rigrec, hidden, mode, fps, count):
+    lacks = f"cam01:hide={hidden}", "cam02:hide=ActionDeviceKey"
+    rigrec.emulate(loopback_rig(rigrec.folder), *lacks, "lock_ms=0")
+    made = rigrec.json("init", "--interface=lo", "--out=new.ini")["rig"]
+    assert (made["trigger"]["mode"], made["rig"]["fps"], len(made["cameras"])) == (mode, fps, count)
+    assert Report(rigrec, "new.ini", *NO_DISK).failed() == {"disk"}
+
+
 def test_init_writes_a_rig_that_real_descriptions_accept(rigrec, shared_data):
     files = ("Basler-a2A2600-20gmBAS", "AVT_Manta_G507C")
     descriptions = [
