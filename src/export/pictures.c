@@ -62,6 +62,37 @@ static bool write_sets(PictureWriter *writer, const Export *export, GError **err
     return wait_for(writer, 0, export, error);
 }
 
+static bool remove_set(const PictureWriter *writer, const Selection *selection, int64_t set,
+                       int64_t *n_removed, GError **error)
+{
+    for (int i = 0; i < selection->n_cameras; i++) {
+        g_autofree char *path = picture_writer_path(writer, selection->cameras[i], set);
+        if (unlink(path) == 0) {
+            ++*n_removed;
+        } else if (errno != ENOENT) {
+            return fail_errno(error, "cannot remove %s, whose set is not complete", path);
+        }
+    }
+    return true;
+}
+
+/* An earlier run may have begun a set that `recover` has since found incomplete. */
+static bool remove_left_out_sets(const PictureWriter *writer, const Export *export, GError **error)
+{
+    Selection all = *export->selection;
+    all.complete_only = false;
+    int64_t cursor = 0;
+    int64_t n_removed = 0;
+    for (const FrameSet *set = NULL; export->tally.n_dropped_sets > 0 &&
+                                     (set = selection_next(&all, export->take, &cursor)) != NULL;) {
+        if (!selection_finds_complete(&all, set) &&
+            !remove_set(writer, &all, set->number, &n_removed, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* --complete-only promises every camera the same files, and damage shows only on reading. */
 static bool remove_damaged_sets(PictureWriter *writer, const Export *export, ExportResult *result,
                                 GError **error)
@@ -69,14 +100,9 @@ static bool remove_damaged_sets(PictureWriter *writer, const Export *export, Exp
     const GArray *sets = picture_writer_damaged_sets(writer);
     for (guint place = 0; place < sets->len; place++) {
         int64_t n_removed = 0;
-        for (int i = 0; i < export->selection->n_cameras; i++) {
-            g_autofree char *path = picture_writer_path(writer, export->selection->cameras[i],
-                                                        g_array_index(sets, int64_t, place));
-            if (unlink(path) == 0) {
-                n_removed++;
-            } else if (errno != ENOENT) {
-                return fail_errno(error, "cannot remove %s, whose set is not complete", path);
-            }
+        if (!remove_set(writer, export->selection, g_array_index(sets, int64_t, place), &n_removed,
+                        error)) {
+            return false;
         }
         int64_t n_new = MIN(n_removed, result->n_written);
         result->n_written -= n_new;
@@ -119,7 +145,8 @@ bool export_pictures(const Export *export, const char *dir, ImageEncoding encodi
     result->n_kept = picture_writer_n_kept(writer);
     result->n_damaged = picture_writer_damaged_sets(writer)->len;
     if (selection->complete_only) {
-        return remove_damaged_sets(writer, export, result, error);
+        return remove_damaged_sets(writer, export, result, error) &&
+               remove_left_out_sets(writer, export, error);
     }
     int64_t n_gaps =
         export->tally.n_sets * selection->n_cameras - result->n_written - result->n_kept;

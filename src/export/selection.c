@@ -179,7 +179,7 @@ void selection_free(Selection *selection)
     g_free(selection);
 }
 
-static bool is_complete(const Selection *selection, const FrameSet *set)
+bool selection_finds_complete(const Selection *selection, const FrameSet *set)
 {
     for (guint i = 0; i < selection->chosen->len; i++) {
         if (set->entries[g_array_index(selection->chosen, int, i)].status != STATUS_OK) {
@@ -203,7 +203,7 @@ static const FrameSet *next_in_range(const Selection *selection, Take *take, int
 const FrameSet *selection_next(const Selection *selection, Take *take, int64_t *cursor)
 {
     const FrameSet *set = next_in_range(selection, take, cursor);
-    while (set != NULL && selection->complete_only && !is_complete(selection, set)) {
+    while (set != NULL && selection->complete_only && !selection_finds_complete(selection, set)) {
         set = next_in_range(selection, take, cursor);
     }
     return set;
@@ -214,7 +214,7 @@ SelectionTally selection_tally(const Selection *selection, Take *take)
     SelectionTally tally = {0};
     int64_t cursor = 0;
     for (const FrameSet *set = NULL; (set = next_in_range(selection, take, &cursor)) != NULL;) {
-        bool complete = is_complete(selection, set);
+        bool complete = selection_finds_complete(selection, set);
         if (selection->complete_only && !complete) {
             tally.n_dropped_sets++;
             continue;

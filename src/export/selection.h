@@ -43,6 +43,8 @@ Selection *selection_new(Take *take, const SelectionOptions *options, ShardUnit 
 void selection_free(Selection *selection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 
+/* Among the chosen cameras of all shards. */
+bool selection_finds_complete(const Selection *selection, const FrameSet *set);
 /* This shard's next set, or NULL at the end. `*cursor` starts at 0. Threads may share a selection,
  * each with a cursor and a Take of its own. The set has an entry for every camera of the take, and
  * is valid until the take is read again. */

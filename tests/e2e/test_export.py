@@ -94,6 +94,17 @@ def test_complete_only_drops_the_whole_set_of_a_damaged_frame(rigrec, tmp_path):
         assert sorted(files(tmp_path / "out")) == ["left/00000001.pgm", "right/00000001.pgm"]
 
 
+def test_complete_only_removes_what_is_left_of_a_set_that_recovery_broke(rigrec, tmp_path):
+    take = stage(tmp_path / "take", sets=2)
+    export(rigrec, take, "pgm", "out", "--complete-only")
+    # As a run leaves it that meets the damage and is then interrupted.
+    (tmp_path / "out/left/00000000.pgm").unlink()
+    takes.flip_byte(take / "left" / "000000.mcap", 2 * 4096)
+    rigrec("recover", take, status=3)
+    export(rigrec, take, "pgm", "out", "--complete-only")
+    assert sorted(files(tmp_path / "out")) == ["left/00000001.pgm", "right/00000001.pgm"]
+
+
 def test_the_take_is_never_written_over(rigrec, tmp_path):
     take = stage(tmp_path / "take", sets=2)
     before = files(take)
