@@ -1,6 +1,7 @@
 """Fixtures for tests of the real program. Every test runs in a network namespace of its own."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,10 @@ import netns
 netns.gain_capabilities()
 
 from program import REPOSITORY, Program  # noqa: E402
+
+# Under nohup, programs would inherit an ignored hang-up. A handler is not inherited.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)
