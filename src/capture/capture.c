@@ -99,10 +99,29 @@ static PtpTime ptp_in(const Capture *capture, int64_t ns)
     return host_clock_to_ptp(capture->session->host_clock, mono_after(mono_now(), ns));
 }
 
+/* A host that is late keeps the others' set numbers. Returns the time of its first real set. */
+static PtpTime miss_past_sets(Capture *capture, const Schedule *schedule, int64_t notice_ns)
+{
+    const PacePlan *plan = &capture->plan;
+    int64_t n_missed = 0;
+    while (plan->start.ns != 0 && (plan->n_sets == 0 || n_missed < plan->n_sets) &&
+           schedule_set_time(schedule, n_missed).ns < ptp_in(capture, notice_ns).ns) {
+        pacer_miss_set(capture->pacer, schedule_set_time(schedule, n_missed++));
+    }
+    if (n_missed > 0) {
+        g_warning("this host was not ready at --start-at, and misses the first %" G_GINT64_FORMAT
+                  " set%s",
+                  n_missed, n_missed == 1 ? "" : "s");
+    }
+    return schedule_set_time(schedule, n_missed);
+}
+
 static bool start_paced(Capture *capture, GError **error)
 {
-    Schedule schedule = schedule_on_grid(capture->plan.rate, ptp_in(capture, PACED_START_NS));
-    PtpTime start = schedule_set_time(&schedule, 0);
+    const PacePlan *plan = &capture->plan;
+    Schedule schedule = schedule_on_grid(
+        plan->rate, plan->start.ns != 0 ? plan->start : ptp_in(capture, PACED_START_NS));
+    PtpTime start = miss_past_sets(capture, &schedule, PACED_START_NS);
     ledger_begin_at(capture->session->ledger, start);
     if (!session_set_paced_start(capture->session, start, error) ||
         !session_start(capture->session, START_ALL, error)) {
@@ -158,7 +177,14 @@ static bool start_triggers(Capture *capture, GError **error)
         return start_paced(capture, error);
     }
     PtpTime first = ptp_in(capture, TICK_NS + capture->plan.lead_ns);
-    if (!has_real_sender(capture)) {
+    if (capture->plan.start.ns != 0) {
+        first = capture->plan.start;
+        Schedule schedule = schedule_from(capture->plan.rate, first);
+        int64_t notice_ns = TICK_NS + capture->plan.lead_ns;
+        ledger_begin_at(session->ledger, has_real_sender(capture)
+                                             ? first
+                                             : miss_past_sets(capture, &schedule, notice_ns));
+    } else if (!has_real_sender(capture)) {
         /* A stale command that is still to fire does so before any of ours with the same lead. */
         ledger_begin_at(session->ledger, (PtpTime){first.ns - rate_period_ns(capture->plan.rate)});
     }

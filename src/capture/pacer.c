@@ -264,6 +264,12 @@ static void relay(Pacer *pacer, const HeardAction *heard)
     Outgoing outgoing = {
         .time = ptp_from_ticks(heard->command.ticks, pacer->session->streams[0].facts.tick_hz),
         .heard = heard};
+    if (outgoing.time.ns < pacer->plan.start.ns) {
+        return;
+    }
+    if (pacer->plan.end.ns != 0 && outgoing.time.ns >= pacer->plan.end.ns) {
+        pacer->stopping = true;
+    }
     if (!wants_more_sets(pacer, pacer->n_sets)) {
         /* The sender's own link still acts on it, and those frames are not of this take. */
         ledger_end_before(pacer->session->ledger, outgoing.time);
@@ -349,6 +355,16 @@ static void *run_pacer(void *data)
         }
     }
     return NULL;
+}
+
+void pacer_miss_set(Pacer *pacer, PtpTime time)
+{
+    int64_t set = ledger_add_trigger(pacer->session->ledger, time, due_time(pacer, time), false);
+    for (int camera = 0; camera < pacer->rig->n_cameras; camera++) {
+        ledger_add_send_fault(pacer->session->ledger, set, camera, CAUSE_HOST_LATE);
+    }
+    pacer->n_fired++;
+    pacer->n_sets++;
 }
 
 void pacer_start(Pacer *pacer, Schedule schedule)

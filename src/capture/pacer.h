@@ -9,6 +9,8 @@ typedef struct {
     int64_t n_sets; /* 0: until stopped */
     Rate rate;
     int64_t lead_ns;
+    PtpTime start; /* no set is before it; 0: as soon as can be */
+    PtpTime end;   /* no sender's pulse counts from then on; 0: none */
     /* For calibration: each command is for the moment it leaves plus the lead, so that the lead
      * does not vary with this thread's waking. */
     bool exact_lead;
@@ -23,6 +25,8 @@ Pacer *pacer_new(Session *session, const PacePlan *plan, GError **error);
 /* Ends the thread. Until then it reads acknowledgements. */
 void pacer_free(Pacer *pacer);
 
+/* Before the start: makes the next set, whose time has gone by, and triggers nothing. */
+void pacer_miss_set(Pacer *pacer, PtpTime time);
 /* The ledger must be open. The schedule is unused while a real sender sets the pace. */
 void pacer_start(Pacer *pacer, Schedule schedule);
 /* Makes no further set. Any thread. */

@@ -37,6 +37,12 @@ bool cli_parse(const Command *command, const GOptionEntry *options, int argc, ch
 bool cli_need_interfaces(char *const *interfaces, GError **error);
 /* A path as it would be typed, for a command that is suggested. The caller frees. */
 char *cli_shell_word(const char *path);
+/* For a command's table of options; rig/part.h applies it. */
+#define LINKS_OPTION(variable)                                     \
+    {                                                              \
+        "links", 0, 0, G_OPTION_ARG_FILENAME, (void *)&(variable), \
+            "Use only these links of the rig: this host's", "A,B"  \
+    }
 #define FIRST_TAKE_OPTIONS "--out take --sets 30"
 bool cli_wants_json(void);
 /* Prints the command's one JSON document. Takes the object. */

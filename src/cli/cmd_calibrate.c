@@ -65,7 +65,7 @@ static ExitStatus conclude(const Calibration *calibration, const Rig *rig, bool 
         }
         cli_print_json(json);
     } else if (written) {
-        g_autofree char *path = cli_shell_word(rig->path);
+        g_autofree char *path = rig_shell_words(rig);
         printf("Next: rigrec record %s " FIRST_TAKE_OPTIONS "\n", path);
     }
     if (cause != NULL) {

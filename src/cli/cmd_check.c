@@ -55,7 +55,7 @@ static void print_report(const Rig *rig, const Report *report)
 
 static void print_next(const Rig *rig)
 {
-    g_autofree char *path = cli_shell_word(rig->path);
+    g_autofree char *path = rig_shell_words(rig);
     if (rig->trigger.mode == TRIGGER_ACTION) {
         printf("Next: rigrec calibrate %s --write\n", path);
     } else {

@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "cli/cli.h"
 #include "emulator/emulator.h"
+#include "rig/part.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -94,6 +95,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
 {
     g_auto(GStrv) given = NULL;
     g_autofree char *truth_log = NULL;
+    g_autofree char *links = NULL;
     double seconds = INFINITY;
     const GOptionEntry options[] = {
         {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given,
@@ -101,6 +103,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
         {"truth-log", 0, 0, G_OPTION_ARG_FILENAME, &truth_log, "Write a CSV row for every frame",
          "FILE"},
         {"seconds", 0, 0, G_OPTION_ARG_DOUBLE, &seconds, "End after this long, not at Ctrl-C", "S"},
+        LINKS_OPTION(links),
         {NULL},
     };
     if (!parse(options, argc, argv, error)) {
@@ -111,7 +114,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
         return EXIT_FAILED;
     }
     g_autoptr(Rig) rig = rig_load(argv[1], error);
-    if (rig == NULL) {
+    if (rig == NULL || !rig_keep_links(rig, links, error)) {
         return EXIT_FAILED;
     }
     emulator_choose_addresses(rig);

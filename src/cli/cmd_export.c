@@ -4,7 +4,6 @@
 #include "cli/progress_bar.h"
 #include "export/export.h"
 #include "export/single_file.h"
-#include "store/take_lock.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -64,7 +63,7 @@ static ExitStatus judge(const ExportRequest *request, const ExportResult *result
     const char *mend = "'rigrec verify' says more";
     if (!result->take_is_finished || result->take_is_damaged) {
         verdict = result->take_is_finished ? "DAMAGED" : "UNFINISHED";
-        if (!take_is_locked(request->take_dir)) {
+        if (!result->take_is_in_use) {
             mend = "run 'rigrec recover' on the take, and export it again";
         }
     } else if (tally->n_sets == 0 && request->selection.shard == NULL) {
@@ -161,6 +160,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
     }
     ExportRequest request = {
         .take_dir = argv[1],
+        .all_dirs = (const char *const *)argv + 1,
         .out_path = out_path,
         .format = export_format_find(format, error),
         .colour = &colour,
@@ -179,8 +179,9 @@ static ExitStatus run(int argc, char **argv, GError **error)
 
 const Command command_export = {
     .name = "export",
-    .operands = "TAKE --format FORMAT --out PATH",
+    .operands = "TAKE... --format FORMAT --out PATH",
     .n_operands = 1,
+    .more_operands = true,
     .summary = "Write a take's frames or timing in another tool's format",
     .examples = "  rigrec export takes/001 --format png --out pictures\n"
                 "  rigrec export takes/001 --format png --out pictures --seconds 10-20 --every 5\n"

@@ -20,7 +20,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
     if (!cli_parse(&command_info, NULL, argc, argv, error)) {
         return EXIT_FAILED;
     }
-    g_autoptr(Take) take = take_open(argv[1], error);
+    g_autoptr(Take) take = take_open_whole((const char *const *)argv + 1, error);
     if (take == NULL) {
         return EXIT_FAILED;
     }
@@ -37,10 +37,12 @@ static ExitStatus run(int argc, char **argv, GError **error)
 
 const Command command_info = {
     .name = "info",
-    .operands = "TAKE",
+    .operands = "TAKE...",
     .n_operands = 1,
+    .more_operands = true,
     .summary = "Say what a take holds: when, how long, how large, and from which cameras",
     .examples = "  rigrec info takes/001\n"
+                "  rigrec info /mnt/left/001 /mnt/right/001\n"
                 "  rigrec info takes/001 --json | jq .seconds\n",
     .run = run,
 };

@@ -15,6 +15,7 @@ typedef struct {
     char *out;
     char *sets;
     char *seconds;
+    char *start_at;
     char *store;
     char *png_every;
     char *backend;
@@ -28,6 +29,7 @@ static void arguments_clear(Arguments *arguments)
     g_free(arguments->out);
     g_free(arguments->sets);
     g_free(arguments->seconds);
+    g_free(arguments->start_at);
     g_free(arguments->store);
     g_free(arguments->png_every);
     g_free(arguments->backend);
@@ -74,6 +76,7 @@ static bool read_arguments(const Arguments *arguments, RecordOptions *options, G
     }
     return parse_count("--sets", arguments->sets, &options->n_sets, error) &&
            parse_seconds(arguments->seconds, &options->duration_ns, error) &&
+           start_time_parse(arguments->start_at, &options->start, error) &&
            parse_count("--png-every", arguments->png_every, &options->png_every, error) &&
            backend_from_name(arguments->backend, &options->pipeline.backend, error) &&
            gpu_memory_from_name(arguments->gpu_memory, &options->pipeline.gpu_memory, error);
@@ -89,6 +92,10 @@ static void show_progress(const RecordProgress *progress)
     if (progress->n_pictures_left > 0) {
         cli_progress("the take is safe; %" G_GINT64_FORMAT " pictures to go (Ctrl-C skips them)",
                      progress->n_pictures_left);
+        return;
+    }
+    if (progress->elapsed_ns < 0) {
+        cli_progress("waiting: the take starts in %.1f s", -ns_to_s(progress->elapsed_ns));
         return;
     }
     const LedgerCounts *counts = &progress->counts;
@@ -186,6 +193,8 @@ static ExitStatus run_record(int argc, char **argv, GError **error)
         {"sets", 0, 0, G_OPTION_ARG_STRING, &arguments.sets, "Stop after this many sets", "N"},
         {"seconds", 0, 0, G_OPTION_ARG_STRING, &arguments.seconds,
          "Stop after this long; with neither, Ctrl-C stops", "S"},
+        {"start-at", 0, 0, G_OPTION_ARG_STRING, &arguments.start_at,
+         "Begin at this time, the same on every host: 2026-03-01T14:30:00Z", "TIME"},
         {"strict", 0, 0, G_OPTION_ARG_NONE, &arguments.strict,
          "Stop at the first set that is not complete", NULL},
         {"store", 0, 0, G_OPTION_ARG_STRING, &arguments.store,
@@ -224,10 +233,12 @@ const Command command_record = {
     .operands = "RIG --out TAKE",
     .n_operands = 1,
     .summary = "Record synchronised sets from a rig's cameras",
-    .examples = "  rigrec record rig.ini --out takes/walk --seconds 10\n"
-                "  rigrec record rig.ini --out takes/rgb --sets 300 --store rgb --backend cuda\n"
-                "  rigrec record rig.ini --out takes/try --seconds 5 --store none --debayer-all\n"
-                "  rigrec record configs/demo.ini --emulate --out takes/demo --sets 60 "
-                "--png-every 30\n",
+    .examples =
+        "  rigrec record rig.ini --out takes/walk --seconds 10\n"
+        "  rigrec record rig.ini --out takes/rgb --sets 300 --store rgb --backend cuda\n"
+        "  rigrec record rig.ini --out takes/try --seconds 5 --store none --debayer-all\n"
+        "  rigrec record rig.ini --out walk/left --links left --start-at 2026-03-01T14:30:00Z\n"
+        "  rigrec record configs/demo.ini --emulate --out takes/demo --sets 60 "
+        "--png-every 30\n",
     .run = run_record,
 };

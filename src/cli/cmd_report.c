@@ -25,7 +25,7 @@ static ExitStatus run(int argc, char **argv, GError **error)
         error_set(error, RIGREC_ERROR_USAGE, "report needs --out FILE.html");
         return EXIT_FAILED;
     }
-    g_autoptr(Take) take = take_open(argv[1], error);
+    g_autoptr(Take) take = take_open_whole((const char *const *)argv + 1, error);
     if (take == NULL || !single_file_check(out_path, "a report", "report.html", error)) {
         return EXIT_FAILED;
     }
@@ -50,10 +50,12 @@ static ExitStatus run(int argc, char **argv, GError **error)
 
 const Command command_report = {
     .name = "report",
-    .operands = "TAKE --out FILE.html",
+    .operands = "TAKE... --out FILE.html",
     .n_operands = 1,
+    .more_operands = true,
     .summary = "Write one HTML page on a take: verdict, losses, timing and pictures",
     .examples = "  rigrec report takes/001 --out 001.html\n"
+                "  rigrec report /mnt/left/001 /mnt/right/001 --out 001.html\n"
                 "  rigrec report /mnt/archive/001 --deep --out 001.html\n",
     .run = run,
 };

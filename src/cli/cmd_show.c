@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "cli/cli.h"
 #include "ptp/phc.h"
-#include "rig/rig.h"
+#include "rig/part.h"
 
 #include <stdio.h>
 
@@ -84,16 +84,18 @@ static ExitStatus run_show(int argc, char **argv, GError **error)
 {
     gboolean interfaces = FALSE;
     gboolean network = FALSE;
+    g_autofree char *links = NULL;
     const GOptionEntry entries[] = {
         {"interfaces", 0, 0, G_OPTION_ARG_NONE, &interfaces,
          "List its interfaces instead, each with its PTP hardware clock", NULL},
         {"network", 0, 0, G_OPTION_ARG_NONE, &network,
          "List each link's interface, address/prefix, packet size and socket buffer instead", NULL},
+        LINKS_OPTION(links),
         {NULL},
     };
     g_autoptr(Rig) rig =
         cli_parse(&command_show, entries, argc, argv, error) ? rig_load(argv[1], error) : NULL;
-    if (rig == NULL) {
+    if (rig == NULL || !rig_keep_links(rig, links, error)) {
         return EXIT_FAILED;
     }
     if (interfaces && network) {

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "discover/locate.h"
 #include "emulator/emulator.h"
+#include "rig/part.h"
 
 #include <sys/resource.h>
 
@@ -37,7 +38,7 @@ bool rig_options_load(RigOptions *options, const char *path, GError **error)
         return false;
     }
     raise_file_limit();
-    return true;
+    return rig_keep_links(options->rig, options->links, error);
 }
 
 bool rig_options_start_emulator(RigOptions *options, GError **error)
@@ -58,9 +59,21 @@ void rig_options_clear(RigOptions *options)
 {
     g_clear_pointer(&options->emulator, emulator_process_free);
     g_clear_pointer(&options->rig, rig_free);
+    g_free(options->links);
     g_free(options->lead_ms);
     g_free(options->receiver);
     g_strfreev(options->emulator_settings);
+}
+
+char *rig_shell_words(const Rig *rig)
+{
+    g_autofree char *path = cli_shell_word(rig->path);
+    if (rig->whole == NULL) {
+        return g_steal_pointer(&path);
+    }
+    g_autofree char *links = rig_list_links(rig);
+    g_autofree char *word = cli_shell_word(links);
+    return g_strconcat(path, " --links ", word, NULL);
 }
 
 bool interrupted_once(void)

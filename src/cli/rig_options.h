@@ -6,6 +6,7 @@
 #include "receive/receiver.h"
 
 typedef struct {
+    char *links;
     char *lead_ms;
     char *receiver;
     gboolean emulate;
@@ -19,6 +20,7 @@ typedef struct {
 /* To splice into a command's table of options. */
 // clang-format off
 #define RIG_OPTION_ENTRIES(options)                                                                \
+    LINKS_OPTION((options).links),                                                                 \
     {"lead-ms", 0, 0, G_OPTION_ARG_STRING, &(options).lead_ms,                                     \
      "Use this lead instead of the rig file's", "MS"},                                             \
     {"receiver", 0, 0, G_OPTION_ARG_STRING, &(options).receiver,                                   \
@@ -40,5 +42,7 @@ bool rig_options_emulate(RigOptions *options, GError **error);
 void rig_options_clear(RigOptions *options);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RigOptions, rig_options_clear)
 
+/* The rig as it would be typed, for a command that is suggested. The caller frees. */
+char *rig_shell_words(const Rig *rig);
 /* For a CancelCheck. */
 bool interrupted_once(void);

@@ -22,6 +22,9 @@ static void print_figures(const TakeSummary *summary)
                ns_to_us(summary->skew_median_ns), ns_to_us(summary->skew_p99_ns),
                ns_to_us(summary->skew_max_ns));
     }
+    if (summary->n_parts > 0) {
+        printf("  parts   %d\n", summary->n_parts);
+    }
     if (summary->n_strays > 0) {
         printf("  strays  %" PRId64 " frame%s fit no set\n", summary->n_strays,
                summary->n_strays == 1 ? "" : "s");
@@ -119,6 +122,12 @@ JsonObject *summary_to_json(const TakeSummary *summary)
     json_object_set_int_member(result, "checked_frames", summary->n_checked_frames);
     json_object_set_array_member(result, "losses", losses_to_json(summary));
     json_object_set_array_member(result, "steady_offsets", offsets_to_json(summary));
+    if (summary->n_parts > 0) {
+        json_object_set_int_member(result, "parts", summary->n_parts);
+    }
+    if (summary->notes->len > 0) {
+        json_object_set_array_member(result, "notes", summary_lines_to_json(summary->notes));
+    }
     json_object_set_array_member(result, "damage", summary_lines_to_json(summary->problems));
     json_object_set_array_member(result, "bad_frames", summary_lines_to_json(summary->bad_frames));
     return result;

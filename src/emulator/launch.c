@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "emulator/private_network.h"
+#include "rig/part.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -41,6 +42,10 @@ static GStrv child_arguments(const Rig *rig, char *const *settings)
     g_autofree char *path = g_canonicalize_filename(rig->path, NULL);
     /* With --json, all that we need from it comes on stderr. */
     g_strv_builder_add_many(words, "/proc/self/exe", "rigrec", "emulate", path, "--json", NULL);
+    if (rig->whole != NULL) {
+        g_autofree char *links = rig_list_links(rig);
+        g_strv_builder_add_many(words, "--links", links, NULL);
+    }
     for (char *const *setting = settings; setting != NULL && *setting != NULL; setting++) {
         g_strv_builder_add_many(words, "--set", *setting, NULL);
     }

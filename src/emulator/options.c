@@ -326,7 +326,7 @@ static GArray *initial_options(const Rig *rig)
     GArray *all = g_array_new(FALSE, FALSE, sizeof(CameraOptions));
     g_array_set_clear_func(all, clear_options);
     for (int i = 0; i < rig->n_cameras; i++) {
-        CameraOptions options = {.index = i,
+        CameraOptions options = {.index = rig->cameras[i].place,
                                  .camera = &rig->cameras[i],
                                  .hide = g_ptr_array_new(),
                                  .replay = g_ptr_array_new()};

@@ -75,7 +75,8 @@ bool export_run(const ExportRequest *request, ExportResult *result, GError **err
     if (request->prefix != NULL && format->write != export_video) {
         return fail_usage(error, "only --format video takes a --prefix");
     }
-    g_autoptr(Take) take = take_open(request->take_dir, error);
+    g_autoptr(Take) take = request->all_dirs != NULL ? take_open_whole(request->all_dirs, error)
+                                                     : take_open(request->take_dir, error);
     if (take == NULL) {
         return false;
     }
@@ -106,6 +107,7 @@ bool export_run(const ExportRequest *request, ExportResult *result, GError **err
         .tally = export.tally,
         .n_cameras = (int)selection->chosen->len,
         .take_is_finished = take_is_finished(take),
+        .take_is_in_use = take_is_in_use(take),
         .take_is_damaged = take_problems(take)->len > 0,
     };
     return selection->n_cameras == 0 || format->write(&export, result, error);

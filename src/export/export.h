@@ -9,6 +9,7 @@ typedef struct ExportFormat ExportFormat;
 
 typedef struct {
     const char *take_dir;
+    const char *const *all_dirs; /* as take_open_whole has them; NULL for `take_dir` alone */
     const char *out_path;
     const ExportFormat *format;
     SelectionOptions selection;
@@ -32,6 +33,7 @@ typedef struct {
     SelectionTally tally;
     int n_cameras; /* chosen */
     bool take_is_finished;
+    bool take_is_in_use;
     bool take_is_damaged;
 } ExportResult;
 

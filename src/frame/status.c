@@ -45,6 +45,11 @@ static const struct {
          "the camera did not answer about its clock; check the link for congestion"},
     [CAUSE_CAMERA_LOST] = {"camera_lost",
                            "the camera was off the network or restarting; check power and cable"},
+    [CAUSE_HOST_LATE] = {"host_late", "its host was not ready at --start-at; give a later time"},
+    [CAUSE_PART_ABSENT] = {"part_absent",
+                           "its host's part of the take was not given; name every part's folder"},
+    [CAUSE_NOT_IN_PART] =
+        {"not_in_part", "its host had stopped, or did not hear the pulse; see how that part ended"},
 };
 
 const char *status_name(FrameStatus status)

@@ -36,6 +36,9 @@ typedef enum {
     CAUSE_DAMAGED_TAKE = 21,
     CAUSE_CAMERA_LOST = 22,
     CAUSE_CLOCK_SILENT = 23,
+    CAUSE_HOST_LATE = 24,
+    CAUSE_PART_ABSENT = 25,
+    CAUSE_NOT_IN_PART = 26,
     N_CAUSES
 } Cause;
 

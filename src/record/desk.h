@@ -39,7 +39,7 @@ typedef struct {
 /* The running take, or else the last one. */
 typedef struct {
     char name[TAKE_NAME_BYTES]; /* its folder's, in UTF-8; empty before the first take */
-    int64_t elapsed_ns;         /* since it was asked for */
+    int64_t elapsed_ns;         /* since it was asked for; negative until --start-at */
     int64_t n_sets_wanted;      /* 0: until stopped */
     int64_t n_triggers;
     int64_t n_closed_sets;

@@ -7,7 +7,9 @@
 #include "record/forecast.h"
 #include "record/meter.h"
 #include "record/recording.h"
+#include "rig/part.h"
 #include "store/camera_folder.h"
+#include "store/part.h"
 
 #include <stdatomic.h>
 
@@ -140,7 +142,6 @@ static void run(Recorder *recorder, Capture *capture)
                         .on_clock = on_clock,
                         .on_tick = on_tick};
     GError *not_started = NULL;
-    recorder->begun = mono_now();
     if (!capture_run(capture, &sink, &progress->counts, &not_started)) {
         recording_fail(recorder->recording, not_started);
     }
@@ -172,6 +173,10 @@ static bool record_on(Session *session, const PacePlan *plan, const RecordOption
                       GError **error)
 {
     g_autoptr(Manifest) manifest = recording_describe(session, options->pipeline.store);
+    if (session->rig->whole != NULL && plan->start.ns != 0) {
+        g_autofree char *links = rig_list_links(session->rig);
+        manifest->part = part_describe(session->rig->whole, links, plan->start, plan->rate);
+    }
     int64_t n_expected =
         plan->n_sets > 0 ? plan->n_sets : sets_in_duration(plan->rate, options->duration_ns);
     forecast_take(options->out_dir, manifest, session, n_expected);
@@ -183,12 +188,14 @@ static bool record_on(Session *session, const PacePlan *plan, const RecordOption
     if (options->stop_wanted()) {
         return fail(error, "interrupted before the first trigger; nothing was recorded");
     }
+    MonoTime begun =
+        plan->start.ns != 0 ? host_clock_to_mono(session->host_clock, plan->start) : mono_now();
     /* Last, so that a rig that cannot record leaves no folder behind. */
     RecordingPlan take = {.dir = options->out_dir,
                           .n_sets = plan->n_sets,
                           .n_expected = n_expected,
                           .png_every = options->png_every,
-                          .asked = mono_now(),
+                          .asked = begun,
                           .on_done = on_done,
                           .data = session->ledger};
     g_autoptr(Recording) recording = recording_new(session, pipeline, manifest, &take, error);
@@ -202,6 +209,7 @@ static bool record_on(Session *session, const PacePlan *plan, const RecordOption
                          .pipeline = pipeline,
                          .meter = meter,
                          .recording = recording,
+                         .begun = plan->start.ns != 0 ? begun : mono_now(),
                          .progress = {.n_sets_wanted = plan->n_sets}};
     run(&recorder, capture);
     return true;
@@ -244,6 +252,7 @@ static bool open_and_record(const Rig *rig, const RecordOptions *options, GError
     return (!session_sets_lead(session) || feasible_lead(rig, session->streams, error)) &&
            session_prepare(session, options->receiver, most_pooled_sets(rig, store, plan.n_sets),
                            options->stop_wanted, error) &&
+           start_time_plan(options->start, options->duration_ns, session, &plan, error) &&
            record_on(session, &plan, options, error);
 }
 

@@ -1,13 +1,14 @@
 /* Records one take. */
 #pragma once
 
+#include "capture/start_time.h"
 #include "record/desk.h"
 #include "record/pipeline.h"
 
 typedef struct {
     LedgerCounts counts;
     int64_t n_sets_wanted; /* 0: until stopped */
-    int64_t elapsed_ns;
+    int64_t elapsed_ns;    /* negative until --start-at */
     bool stopping;
     int64_t n_bytes_unwritten; /* held in the pools, as they will be on disk */
     int64_t n_pictures_left;   /* after the take, while its pictures are finished */
@@ -18,7 +19,8 @@ typedef struct {
     const char *out_dir;
     int64_t n_sets;      /* 0: no limit */
     int64_t duration_ns; /* 0: no limit */
-    bool strict;         /* stop at the first set that is not complete */
+    StartTime start;
+    bool strict; /* stop at the first set that is not complete */
     ReceiverKind receiver;
     PipelineOptions pipeline;
     int64_t png_every; /* 0: none */

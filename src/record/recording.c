@@ -324,7 +324,11 @@ FinishedTake *recording_conclude(Recording *recording)
     take->n_pictures = recording->stills != NULL ? stills_conclude(recording->stills) : 0;
     const GError *reason = reason_for_end(recording);
     take->failure = reason != NULL ? g_error_copy(reason) : NULL;
-    take->has_summary =
-        take_summarise(take->dir, NULL, &take->summary, reason == NULL ? &take->failure : NULL);
+    g_autoptr(Take) stored =
+        take_open_just_recorded(take->dir, reason == NULL ? &take->failure : NULL);
+    take->has_summary = stored != NULL;
+    if (stored != NULL) {
+        take_summarise_opened(stored, take->dir, NULL, &take->summary);
+    }
     return take;
 }

@@ -196,6 +196,19 @@ static const char *describe_ending(const TakeSummary *summary)
     return summary->ended_by;
 }
 
+static void add_parts(GPtrArray *facts, const GPtrArray *parts)
+{
+    for (guint i = 0; parts != NULL && i < parts->len; i++) {
+        const TakePart *part = parts->pdata[i];
+        const Manifest *own = part->manifest;
+        g_autofree char *text = g_strdup_printf(
+            "%s: %d camera%s on %s of host %s (--store %s)", part->dir, own->n_cameras,
+            own->n_cameras == 1 ? "" : "s", member_string(own->part, "links"),
+            member_string(own->part, "host"), store_mode_name(own->store));
+        add_fact(facts, "part", text);
+    }
+}
+
 GPtrArray *overview_facts(const Overview *overview)
 {
     g_autofree char *start = overview_format_start(overview, "%F %T UTC");
@@ -211,6 +224,7 @@ GPtrArray *overview_facts(const Overview *overview)
     add_fact(facts, "mended", overview->summary.recovered ? "by 'rigrec recover'" : NULL);
     add_fact(facts, "stored", store);
     add_fact(facts, "trigger", trigger);
+    add_parts(facts, overview->manifest->parts);
     add_fact(facts, "timescale", member_string(overview->manifest->timescale, "name"));
     add_fact(facts, "software", overview->manifest->software);
     add_fact(facts, "take ID", id);
@@ -250,6 +264,7 @@ static JsonObject *camera_to_json(const TakeCamera *camera, int64_t n_ok)
     static const char *const identity[] = {"vendor", "model", "serial", "address"};
     JsonObject *item = json_object_new();
     json_object_set_string_member(item, "name", camera->name);
+    set_if_known(item, "part", camera->part != NULL ? camera->part->dir : NULL);
     json_object_set_int_member(item, "ok_frames", n_ok);
     json_object_set_int_member(item, "width", camera->shape.width);
     json_object_set_int_member(item, "height", camera->shape.height);

@@ -183,6 +183,9 @@ GArray *summary_findings(const TakeSummary *summary, guint max_bad_frames)
     GArray *findings = g_array_new(FALSE, FALSE, sizeof(Finding));
     g_array_set_clear_func(findings, finding_clear);
     add_ending(findings, summary);
+    for (guint i = 0; summary->notes != NULL && i < summary->notes->len; i++) {
+        add(findings, "%s", (const char *)summary->notes->pdata[i]);
+    }
     add_causes(findings, summary);
     add_offsets(findings, summary);
     add_damage(findings, summary, max_bad_frames);

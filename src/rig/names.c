@@ -57,8 +57,8 @@ const char *name_fault(const char *name)
 
 bool name_is_reserved(const char *name)
 {
-    static const char *const reserved[] = {"png",   "take.json",     "take.json.new",
-                                           "index", "journal.jsonl", NULL};
+    static const char *const reserved[] = {
+        "png", "take.json", "take.json.new", "index", "journal.jsonl", "sealed.txt", NULL};
     g_autofree char *folded = name_fold(name);
     return g_strv_contains(reserved, folded);
 }

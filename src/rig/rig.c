@@ -32,6 +32,7 @@ void rig_free(Rig *rig)
         g_array_unref(rig->cameras[i].features);
     }
     g_array_unref(rig->defaults.features);
+    g_clear_pointer(&rig->whole, json_object_unref);
     g_free(rig->cameras);
     g_free(rig->links);
     g_string_chunk_free(rig->strings);
@@ -143,6 +144,7 @@ static bool add_camera(Rig *rig, const Section *section, GHashTable *claims, GEr
 {
     RigCamera *camera = &rig->cameras[rig->n_cameras++];
     *camera = rig->defaults;
+    camera->place = rig->n_cameras - 1;
     camera->features = g_array_copy(rig->defaults.features);
     return read_name(rig, section, claims, &camera->name, error) &&
            section_apply(section, rig, camera, error) && find_link(rig, section, camera, error) &&

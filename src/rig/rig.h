@@ -58,6 +58,7 @@ typedef struct {
     char *name;
     char *link_name;
     int link;       /* index into Rig.links */
+    int place;      /* among the file's cameras, whichever links are kept */
     Ipv4 address;   /* with by_serial, zero until it has been found */
     char *serial;   /* or NULL */
     bool by_serial; /* the file gives no address */
@@ -109,6 +110,7 @@ typedef struct {
     int n_cameras;
     RigCamera *cameras;
     RigCamera defaults;    /* the camera keys and features of [rig] */
+    JsonObject *whole;     /* the rig before rig_keep_links, or NULL */
     GStringChunk *strings; /* owns every string above */
 } Rig;
 

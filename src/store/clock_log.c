@@ -28,6 +28,8 @@ static void read_event(const Reader *reader, JsonObject *event)
         const TakeCamera *camera = name != NULL ? g_hash_table_lookup(reader->cameras, name) : NULL;
         if (camera != NULL) {
             ClockLook look = {.time = time, .camera = (int)(camera - reader->manifest->cameras)};
+            look.is_good = g_strcmp0(member_string(item, "finding"), "good") == 0;
+            look.grandmaster = member_string(item, "grandmaster");
             look.has_offset = member_int(item, "offset_ns", INT64_MIN, INT64_MAX, &look.offset_ns);
             look.has_ahead_of_host =
                 member_int(item, "ahead_of_host_ns", INT64_MIN, INT64_MAX, &look.ahead_of_host_ns);
@@ -36,8 +38,8 @@ static void read_event(const Reader *reader, JsonObject *event)
     }
 }
 
-void clock_log_read(const char *dir, const Manifest *manifest,
-                    void (*visit)(const ClockLook *look, void *data), void *data)
+static void read_journal(const char *dir, const Manifest *manifest,
+                         void (*visit)(const ClockLook *look, void *data), void *data)
 {
     g_autofree char *path = g_build_filename(dir, TAKE_JOURNAL_FILE, NULL);
     FILE *file = disk_size(path) >= 0 ? fopen(path, "re") : NULL;
@@ -60,4 +62,16 @@ void clock_log_read(const char *dir, const Manifest *manifest,
     }
     free(line);
     (void)fclose(file);
+}
+
+void clock_log_read(const char *dir, const Manifest *manifest,
+                    void (*visit)(const ClockLook *look, void *data), void *data)
+{
+    if (manifest->parts == NULL) {
+        read_journal(dir, manifest, visit, data);
+        return;
+    }
+    for (guint i = 0; i < manifest->parts->len; i++) {
+        read_journal(((const TakePart *)manifest->parts->pdata[i])->dir, manifest, visit, data);
+    }
 }

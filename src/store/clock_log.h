@@ -7,12 +7,14 @@
 typedef struct {
     PtpTime time;
     int camera;
+    bool is_good;
+    const char *grandmaster; /* or NULL; valid during the visit */
     bool has_offset;
     int64_t offset_ns; /* from the master, by the camera's own account */
     bool has_ahead_of_host;
     int64_t ahead_of_host_ns;
 } ClockLook;
 
-/* In order, and in constant memory. What is missing or damaged is left out. */
+/* In order, part after part, and in constant memory. What is missing or damaged is left out. */
 void clock_log_read(const char *dir, const Manifest *manifest,
                     void (*visit)(const ClockLook *look, void *data), void *data);

@@ -102,6 +102,13 @@ static bool read_from(DiskFile *file, const Manifest *manifest, StoredFrame fram
 bool frame_read(const char *dir, const Manifest *manifest, StoredFrame frame, uint8_t *pixels,
                 GError **error)
 {
+    const TakePart *part = manifest->cameras[frame.camera].part;
+    if (part != NULL) {
+        frame.camera = manifest->cameras[frame.camera].place_in_part;
+        frame.set = take_part_own_set(part, frame.set);
+        dir = part->dir;
+        manifest = part->manifest;
+    }
     const char *camera = manifest->cameras[frame.camera].name;
     g_autofree char *name = layout_segment_file(camera, false, frame.location.segment);
     g_autofree char *path = g_build_filename(dir, name, NULL);

@@ -12,8 +12,9 @@ char *layout_topic(const char *camera, bool strays)
 
 bool layout_is_own_file(const char *name)
 {
-    return g_strv_contains(
-        (const char *[]){TAKE_MANIFEST_FILE, TAKE_JOURNAL_FILE, TAKE_INDEX_FILE, NULL}, name);
+    return g_strv_contains((const char *[]){TAKE_MANIFEST_FILE, TAKE_JOURNAL_FILE, TAKE_INDEX_FILE,
+                                            TAKE_SEALED_FILE, NULL},
+                           name);
 }
 
 bool layout_camera_name_fits(const char *name)

@@ -9,6 +9,7 @@
 #define TAKE_MANIFEST_DRAFT "take.json.new"
 #define TAKE_JOURNAL_FILE "journal.jsonl"
 #define TAKE_INDEX_FILE "index"
+#define TAKE_SEALED_FILE "sealed.txt"
 
 /* Relative to the take: "cam01/000000.mcap" or "cam01/strays/000000.mcap". */
 char *layout_segment_file(const char *camera, bool strays, uint32_t number);

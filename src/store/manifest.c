@@ -9,7 +9,7 @@
 
 #define FORMAT_NAME "rigrec-take"
 
-enum { MAX_CAMERAS = 65536, MAX_FILE_BYTES = 256 << 20 };
+enum { MAX_FILE_BYTES = 256 << 20 };
 
 static const char *const store_names[] = {
     [STORE_RAW] = "raw", [STORE_RGB] = "rgb", [STORE_NONE] = "none", [STORE_LOSSLESS] = "lossless"};
@@ -36,6 +36,8 @@ void manifest_free(Manifest *manifest)
     }
     g_clear_pointer(&manifest->rig, json_object_unref);
     g_clear_pointer(&manifest->timescale, json_object_unref);
+    g_clear_pointer(&manifest->part, json_object_unref);
+    g_clear_pointer(&manifest->parts, g_ptr_array_unref);
     g_free(manifest->cameras);
     g_free(manifest);
 }
@@ -95,6 +97,9 @@ bool manifest_write(const Manifest *manifest, JsonObject *finished, const char *
     json_object_set_object_member(root, "timescale", ref_or_empty(manifest->timescale));
     json_object_set_array_member(root, "cameras", cameras);
     json_object_set_object_member(root, "rig", ref_or_empty(manifest->rig));
+    if (manifest->part != NULL) {
+        json_object_set_object_member(root, "part", json_object_ref(manifest->part));
+    }
     if (finished != NULL) {
         json_object_set_object_member(root, "finished", json_object_ref(finished));
     }
@@ -162,6 +167,9 @@ static bool read_members(JsonObject *root, JsonArray *cameras, Manifest *manifes
 {
     manifest->rig = ref_or_empty(member_object(root, "rig"));
     manifest->timescale = ref_or_empty(member_object(root, "timescale"));
+    if (json_object_has_member(root, "part")) {
+        manifest->part = ref_or_empty(member_object(root, "part"));
+    }
     manifest->created_utc_ns = 0;
     member_int(root, "created_utc_ns", 0, INT64_MAX, &manifest->created_utc_ns);
     const char *software = member_string(root, "software");
@@ -210,9 +218,9 @@ static Manifest *from_json(JsonObject *root, GError **error)
     }
     JsonArray *cameras = member_array(root, "cameras");
     guint n_cameras = cameras != NULL ? json_array_get_length(cameras) : 0;
-    if (n_cameras > MAX_CAMERAS) {
+    if (n_cameras > TAKE_MAX_CAMERAS) {
         error_set(error, RIGREC_ERROR_FAILED, "it has %u cameras, over the limit of %d", n_cameras,
-                  MAX_CAMERAS);
+                  TAKE_MAX_CAMERAS);
         return NULL;
     }
     if (n_cameras == 0) {

@@ -5,19 +5,35 @@
 
 #include <json-glib/json-glib.h>
 
-enum { TAKE_FORMAT_VERSION = 1, TAKE_ID_BYTES = 16 };
+enum { TAKE_FORMAT_VERSION = 1, TAKE_ID_BYTES = 16, TAKE_MAX_CAMERAS = 65536 };
 
 typedef enum { STORE_RAW, STORE_RGB, STORE_NONE, STORE_LOSSLESS } StoreMode;
+
+typedef struct Manifest Manifest;
+
+/* Where some of the cameras of a joined take are kept. */
+typedef struct {
+    const char *dir;
+    const Manifest *manifest;
+    GArray *own_sets; /* of int64_t: its number for each set, or -1; NULL if they are the same */
+} TakePart;
+
+static inline int64_t take_part_own_set(const TakePart *part, int64_t set)
+{
+    return part->own_sets != NULL ? g_array_index(part->own_sets, int64_t, set) : set;
+}
 
 typedef struct {
     char *name;
     ImageShape shape; /* of the stored frames: RGB8 after --store rgb */
     int64_t timestamp_offset_ns;
-    char *disk;          /* where a writer puts its segments, if not in the take; or NULL */
-    JsonObject *details; /* identity, read-back settings, placement: kept, not interpreted */
+    char *disk;           /* where a writer puts its segments, if not in the take; or NULL */
+    JsonObject *details;  /* identity, read-back settings, placement: kept, not interpreted */
+    const TakePart *part; /* in a joined take, unless the camera's part is absent */
+    int place_in_part;
 } TakeCamera;
 
-typedef struct {
+struct Manifest {
     uint8_t id[TAKE_ID_BYTES];
     char software[64]; /* that recorded it */
     StoreMode store;
@@ -27,7 +43,9 @@ typedef struct {
     JsonObject *rig;       /* as used */
     JsonObject *timescale; /* "name", and "utc_offset_ns": UTC = timestamp - utc_offset_ns */
     int64_t created_utc_ns;
-} Manifest;
+    JsonObject *part; /* only in one host's part of a take; see store/part.h */
+    GPtrArray *parts; /* of TakePart, borrowed; only in a take that was joined from parts */
+};
 
 /* With a fresh ID and zeroed cameras. It owns whatever the caller then puts in it. */
 Manifest *manifest_new(int n_cameras);

@@ -1,6 +1,8 @@
 #include "store/shelf.h"
 
 #include "base/parallel.h"
+#include "store/layout.h"
+#include "store/sealed_list.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -34,6 +36,7 @@ struct Shelf {
     WriteQueue **queues; /* by camera */
     GThread *opener;
     atomic_bool fallback_told;
+    bool sync_has_failed; /* the syncing thread's */
 
     pthread_mutex_t lock;
     pthread_cond_t has_work; /* for the opener */
@@ -284,6 +287,12 @@ static void conclude_seal(Shelf *shelf, Segment *segment, bool sealed)
     if (segment_n_frames(segment) > 0) {
         journal_add_segment(shelf->journal, id, segment_n_frames(segment), segment_bytes(segment));
     }
+    /* A sync that passes after one that failed proves nothing. */
+    if (segment_n_frames(segment) > 0 && !shelf->sync_has_failed) {
+        g_autofree char *file =
+            layout_segment_file(shelf->manifest->cameras[id.camera].name, id.strays, id.number);
+        sealed_list_add(shelf->dir, file);
+    }
     segment_free(segment);
 }
 
@@ -300,6 +309,7 @@ bool shelf_sync(Shelf *shelf, GError **error)
         if (job->error != NULL) {
             g_propagate_error(good ? error : NULL, job->error);
             good = false;
+            shelf->sync_has_failed = true;
         }
     }
     return good;

@@ -8,7 +8,7 @@
 
 typedef struct Shelf Shelf;
 
-/* Borrows all three. Each sealed segment is noted in the journal. */
+/* Borrows all three. Each sealed segment is noted in the journal, and in the sealed list. */
 Shelf *shelf_new(const char *dir, const Manifest *manifest, Journal *journal);
 void shelf_free(Shelf *shelf);
 /* Once the cameras' folders exist, and before any frame: opens the first files. */

@@ -2,7 +2,6 @@
 
 #include "base/parallel.h"
 #include "store/frame_reader.h"
-#include "store/take_lock.h"
 
 /* Frames count as off by the same amount if they lie within this of their middle. */
 #define STEADY_NS (20 * NS_PER_US)
@@ -180,6 +179,7 @@ static TakeSummary new_summary(const Take *take)
         .finished = take_is_finished(take),
         .recovered = take_is_recovered(take),
         .ended_by = g_strdup(take_ended_by(take)),
+        .n_parts = manifest->parts != NULL ? (int)manifest->parts->len : 0,
         .n_cameras = manifest->n_cameras,
         .camera_names = g_new0(char *, manifest->n_cameras + 1),
         .n_sets = take_n_sets(take),
@@ -187,6 +187,7 @@ static TakeSummary new_summary(const Take *take)
         .losses = g_array_new(FALSE, FALSE, sizeof(Loss)),
         .steady_offsets = g_array_new(FALSE, FALSE, sizeof(SteadyOffset)),
         .problems = g_ptr_array_ref(take_problems(take)),
+        .notes = g_ptr_array_ref(take_notes(take)),
         .bad_frames = g_ptr_array_new_with_free_func(g_free),
     };
     for (int camera = 0; camera < manifest->n_cameras; camera++) {
@@ -210,7 +211,7 @@ void take_summarise_opened(Take *take, const char *dir, const SummaryOptions *op
                            TakeSummary *summary)
 {
     *summary = new_summary(take);
-    summary->in_use = !summary->finished && take_is_locked(dir);
+    summary->in_use = take_is_in_use(take);
     g_autofree CameraTally *cameras = g_new0(CameraTally, summary->n_cameras);
     g_autofree int64_t *offsets_ns = g_new(int64_t, summary->n_cameras);
     for (int camera = 0; camera < summary->n_cameras; camera++) {
@@ -242,6 +243,7 @@ void take_summary_clear(TakeSummary *summary)
     g_clear_pointer(&summary->losses, g_array_unref);
     g_clear_pointer(&summary->steady_offsets, g_array_unref);
     g_clear_pointer(&summary->problems, g_ptr_array_unref);
+    g_clear_pointer(&summary->notes, g_ptr_array_unref);
     g_clear_pointer(&summary->bad_frames, g_ptr_array_unref);
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     bool in_use; /* unfinished, and another process is recording or recovering it */
     bool recovered;
     char *ended_by; /* or NULL */
+    int n_parts;    /* that it was joined from; 0 for one host's take */
     int n_cameras;
     GStrv camera_names;
     int64_t n_sets;
@@ -39,6 +40,7 @@ typedef struct {
     GArray *losses;         /* of Loss, in the rig's order */
     GArray *steady_offsets; /* of SteadyOffset, likewise */
     GPtrArray *problems;    /* a line for each damaged file */
+    GPtrArray *notes;       /* as take_notes */
     GPtrArray *bad_frames;  /* a line for each frame that failed its check */
 } TakeSummary;
 

@@ -3,9 +3,12 @@
 #include "store/disk.h"
 #include "store/frame_page.h"
 #include "store/index.h"
+#include "store/joint.h"
 #include "store/journal.h"
 #include "store/layout.h"
 #include "store/members.h"
+#include "store/sealed_list.h"
+#include "store/take_lock.h"
 
 typedef struct {
     bool known;
@@ -17,6 +20,7 @@ struct Take {
     char *dir;
     Manifest *manifest;
     JsonObject *finished; /* or NULL */
+    Joint *joint;         /* if it is joined from parts, and so has no files of its own */
     IndexReader *index;
     int64_t n_indexed; /* the sets after these were interrupted */
     int64_t n_sets;
@@ -26,6 +30,10 @@ struct Take {
     FrameSet set;
     GPtrArray *problems;
     GHashTable *damaged_files;
+    GPtrArray *notes;
+    bool allows_moves;
+    GHashTable *sealed_files; /* NULL until one is missed */
+    GHashTable *moved_files;
 };
 
 /* Only the first problem of each file is kept. */
@@ -60,11 +68,25 @@ static void check_links(Take *take)
     }
 }
 
+static bool was_sealed(Take *take, const char *file)
+{
+    if (take->sealed_files == NULL) {
+        take->sealed_files = sealed_list_read(take->dir);
+    }
+    return g_hash_table_contains(take->sealed_files, file);
+}
+
 static void note_size(Take *take, const char *file, int64_t bytes, int64_t expected_bytes)
 {
     /* A dangling link accounts for every file behind it. */
     g_autofree char *folder = g_strndup(file, strcspn(file, "/"));
     if (g_hash_table_contains(take->damaged_files, folder)) {
+        return;
+    }
+    if (bytes < 0 && was_sealed(take, file)) {
+        g_hash_table_add(take->moved_files, g_strdup(file));
+    }
+    if (bytes < 0 && take->allows_moves && was_sealed(take, file)) {
         return;
     }
     if (bytes < 0) {
@@ -152,12 +174,39 @@ static void survey_unfinished(Take *take)
     take->n_sets = MAX(take->n_indexed, n_triggers);
 }
 
-Take *take_open(const char *dir, GError **error)
+static Take *take_new(void)
 {
-    g_autoptr(Take) take = g_new0(Take, 1);
-    take->dir = g_strdup(dir);
+    Take *take = g_new0(Take, 1);
     take->problems = g_ptr_array_new_with_free_func(g_free);
     take->damaged_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    take->notes = g_ptr_array_new_with_free_func(g_free);
+    take->moved_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return take;
+}
+
+static void add_notes(Take *take)
+{
+    guint n_moved = g_hash_table_size(take->moved_files);
+    if (n_moved > 0) {
+        g_ptr_array_add(
+            take->notes,
+            g_strdup_printf("%u sealed segment%s no longer in the take. Put back what was moved, "
+                            "or link to it, before you read or recover the take.",
+                            n_moved, n_moved == 1 ? " is" : "s are"));
+    }
+    if (take->manifest->part != NULL) {
+        g_ptr_array_add(
+            take->notes,
+            g_strdup(
+                "This is one host's part alone; 'rigrec verify' with every part judges the take."));
+    }
+}
+
+static Take *open_folder(const char *dir, bool allows_moves, GError **error)
+{
+    g_autoptr(Take) take = take_new();
+    take->dir = g_strdup(dir);
+    take->allows_moves = allows_moves;
     take->manifest = manifest_read(dir, &take->finished, error);
     if (take->manifest == NULL) {
         return NULL;
@@ -175,7 +224,43 @@ Take *take_open(const char *dir, GError **error)
     } else {
         survey_unfinished(take);
     }
+    add_notes(take);
     return g_steal_pointer(&take);
+}
+
+Take *take_open(const char *dir, GError **error)
+{
+    return open_folder(dir, false, error);
+}
+
+Take *take_open_just_recorded(const char *dir, GError **error)
+{
+    return open_folder(dir, true, error);
+}
+
+Take *take_open_whole(const char *const *dirs, GError **error)
+{
+    if (dirs[1] == NULL && !joint_is_in(dirs[0])) {
+        g_autoptr(Take) single = take_open(dirs[0], error);
+        if (single == NULL || single->manifest->part == NULL) {
+            return g_steal_pointer(&single);
+        }
+    }
+    Joint *joint = joint_open(dirs, error);
+    if (joint == NULL) {
+        return NULL;
+    }
+    Take *take = take_new();
+    take->joint = joint;
+    take->manifest = joint_describe(joint);
+    take->finished = joint_describe_end(joint);
+    take->n_sets = joint_n_sets(joint);
+    take->n_strays = joint_n_strays(joint);
+    take->set.n_cameras = take->manifest->n_cameras;
+    take->set.entries = g_new0(SetEntry, take->set.n_cameras);
+    joint_add_problems(joint, take->problems);
+    joint_add_notes(joint, take->notes);
+    return take;
 }
 
 void take_close(Take *take)
@@ -184,6 +269,10 @@ void take_close(Take *take)
     g_clear_pointer(&take->manifest, manifest_free);
     g_clear_pointer(&take->finished, json_object_unref);
     g_clear_pointer(&take->scheduled, g_array_unref);
+    g_clear_pointer(&take->joint, joint_close);
+    g_clear_pointer(&take->sealed_files, g_hash_table_unref);
+    g_hash_table_unref(take->moved_files);
+    g_ptr_array_unref(take->notes);
     g_ptr_array_unref(take->problems);
     g_hash_table_unref(take->damaged_files);
     g_free(take->last_segments);
@@ -200,6 +289,12 @@ const Manifest *take_manifest(const Take *take)
 bool take_is_finished(const Take *take)
 {
     return take->finished != NULL;
+}
+
+bool take_is_in_use(const Take *take)
+{
+    return take->finished == NULL &&
+           (take->joint != NULL ? joint_is_in_use(take->joint) : take_is_locked(take->dir));
 }
 
 bool take_is_recovered(const Take *take)
@@ -227,6 +322,11 @@ GPtrArray *take_problems(const Take *take)
     return take->problems;
 }
 
+GPtrArray *take_notes(const Take *take)
+{
+    return take->notes;
+}
+
 static bool segment_holds(Take *take, int camera, FrameLocation location)
 {
     SegmentSize *last = &take->last_segments[camera];
@@ -239,6 +339,9 @@ static bool segment_holds(Take *take, int camera, FrameLocation location)
         layout_segment_file(take->manifest->cameras[camera].name, false, location.segment);
     if (!same) {
         *last = (SegmentSize){true, location.segment, file_bytes(take, file)};
+        if (last->bytes < 0 && take->allows_moves && was_sealed(take, file)) {
+            last->bytes = INT64_MAX;
+        }
     }
     if (needed_bytes > last->bytes) {
         note_size(take, file, last->bytes, needed_bytes);
@@ -267,6 +370,11 @@ const FrameSet *take_read_set(Take *take, int64_t number)
     g_assert(number >= 0 && number < take->n_sets);
     FrameSet *set = &take->set;
     set->number = number;
+    if (take->joint != NULL) {
+        joint_read_set(take->joint, set);
+        joint_add_problems(take->joint, take->problems);
+        return set;
+    }
     if (!index_read_set(take->index, set)) {
         fill_unindexed(take, set);
         return set;

@@ -61,6 +61,7 @@ class Network(contextlib.ExitStack):
     def __enter__(self):
         super().__enter__()
         self.host = self.enter_context(self.namespace())
+        self.switches = {}
         return self
 
     def namespace(self):
@@ -74,6 +75,7 @@ class Network(contextlib.ExitStack):
         Returns the cameras' namespace, whose interface is `eth0`.
         """
         switch, cameras = self.namespace(), self.namespace()
+        self.switches[interface] = switch
         with switch:
             ip(
                 "link add br0 type bridge",
@@ -89,3 +91,15 @@ class Network(contextlib.ExitStack):
         with self.host:
             ip(f"address add {host_address}/24 dev {interface}", f"link set {interface} up")
         return cameras
+
+    def add_host(self, interface, address, mtu=9000):
+        """Another host on a link that has been added. Returns its namespace."""
+        host = self.namespace()
+        with self.switches[interface]:
+            ip(
+                f"link add up1 mtu {mtu} type veth peer {interface} mtu {mtu} netns {host.path}",
+                "link set up1 master br0 up",
+            )
+        with host:
+            ip(f"address add {address}/24 dev {interface}", f"link set {interface} up")
+        return host
