@@ -2,6 +2,7 @@
 #include "check/checks.h"
 
 #include "capture/bandwidth.h"
+#include "host/destination.h"
 
 #include <math.h>
 
@@ -39,10 +40,14 @@ static double image_bytes_per_s(const Session *session, int camera)
     return (double)image_bytes(session->streams[camera].facts.shape) * rate_fps(session->rate);
 }
 
-static double stored_bytes_per_s(const Session *session, int camera)
+double budget_stored_bytes_per_s(const Checkup *checkup, int camera)
 {
-    return (double)frame_slot_bytes(image_bytes(session->streams[camera].facts.shape)) *
-           rate_fps(session->rate);
+    ImageShape shape = checkup->session->streams[camera].facts.shape;
+    shape = checkup->store == STORE_RGB ? image_debayered_shape(shape) : shape;
+    double bytes = checkup->measured_bytes != NULL && checkup->measured_bytes[camera] > 0
+                       ? checkup->measured_bytes[camera]
+                       : destination_frame_bytes(shape, checkup->store);
+    return checkup->store == STORE_NONE ? 0 : bytes * rate_fps(checkup->session->rate);
 }
 
 char *budget_format_bytes(double bytes)
@@ -82,7 +87,6 @@ void check_rate(Checkup *checkup)
     report->budget = json_object_new();
     double link_bytes_per_s[RIG_MAX_LINKS] = {0};
     double bytes_per_s = 0;
-    double disk_bytes_per_s = 0;
     for (int camera = 0; camera < rig->n_cameras; camera++) {
         ImageShape shape = session->streams[camera].facts.shape;
         double own = image_bytes_per_s(session, camera);
@@ -94,7 +98,6 @@ void check_rate(Checkup *checkup)
                  bandwidth_of_camera(session, camera));
         link_bytes_per_s[rig->cameras[camera].link] += own;
         bytes_per_s += own;
-        disk_bytes_per_s += stored_bytes_per_s(session, camera);
     }
     for (int link = 0; link < rig->n_links; link++) {
         g_autofree char *size = budget_format_bytes(link_bytes_per_s[link]);
@@ -105,7 +108,15 @@ void check_rate(Checkup *checkup)
     g_autofree char *size = budget_format_bytes(bytes_per_s);
     report_add(report, "rate", CHECK_PASS, NULL, "the rig sends %s/s", size);
     set_figure(report->budget, "bytes_per_s", bytes_per_s);
-    set_figure(report->budget, "disk_bytes_per_s", disk_bytes_per_s);
+}
+
+void budget_add_disks(Checkup *checkup)
+{
+    double bytes_per_s = 0;
+    for (int camera = 0; camera < checkup->session->rig->n_cameras; camera++) {
+        bytes_per_s += budget_stored_bytes_per_s(checkup, camera);
+    }
+    set_figure(checkup->report->budget, "disk_bytes_per_s", bytes_per_s);
 }
 
 static void report_unknown_speeds(Checkup *checkup, int link, bool has_speed, bool has_pcie)

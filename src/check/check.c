@@ -27,29 +27,33 @@ Report *check_rig(Rig *rig, const CheckOptions *options, GError **error)
 {
     g_autoptr(Report) report = report_new();
     g_autoptr(Session) session = session_new(rig, options->host);
-    Checkup checkup = {.session = session, .report = report};
+    Checkup checkup = {.session = session, .report = report, .store = options->store};
     budget_assume_cameras(session);
     check_interfaces(&checkup);
     check_cameras(&checkup, rig);
     check_timing(&checkup);
     check_hardware_clocks(&checkup);
     check_clocks(&checkup, options->cancelled);
+    g_autofree double *measured_bytes = g_new0(double, rig->n_cameras);
+    if (!options->cancelled()) {
+        check_with_budget(&checkup);
+        check_limits(&checkup);
+        check_compression(&checkup, options, measured_bytes);
+    }
     if (options->cancelled()) {
         error_set(error, RIGREC_ERROR_FAILED, "interrupted");
         return NULL;
     }
-    check_with_budget(&checkup);
-    check_limits(&checkup);
     check_disks(&checkup, options->out_dir);
     check_gpus(&checkup);
     return g_steal_pointer(&report);
 }
 
-Report *check_offline(const Rig *rig)
+Report *check_offline(const Rig *rig, StoreMode store)
 {
     Report *report = report_new();
     g_autoptr(Session) session = session_new(rig, (Host){0});
-    Checkup checkup = {.session = session, .report = report};
+    Checkup checkup = {.session = session, .report = report, .store = store};
     budget_assume_cameras(session);
     for (int camera = 0; camera < rig->n_cameras; camera++) {
         if (session->streams[camera].facts.payload_bytes == 0) {
@@ -61,6 +65,7 @@ Report *check_offline(const Rig *rig)
         check_rate(&checkup);
         check_bandwidth(&checkup);
         check_delays(&checkup);
+        check_compression_offline(&checkup);
         check_needs(&checkup);
     }
     check_timing(&checkup);

@@ -4,17 +4,20 @@
 
 #include "capture/session.h"
 #include "check/report.h"
+#include "store/manifest.h"
 
 typedef struct {
     Host host;
     const char *out_dir; /* where takes will go; it need not exist */
+    StoreMode store;
+    ReceiverKind receiver; /* of the frames that a lossless store is measured on */
     CancelCheck cancelled;
 } CheckOptions;
 
-/* Sets the cameras up as a take would, and triggers none. It finds the addresses that the rig
- * file leaves out. NULL if it was cancelled. */
+/* Sets the cameras up as a take would, and triggers none but to measure how well they compress. It
+ * finds the addresses that the rig file leaves out. NULL if it was cancelled. */
 Report *check_rig(Rig *rig, const CheckOptions *options, GError **error);
 /* From the rig file alone. */
-Report *check_offline(const Rig *rig);
+Report *check_offline(const Rig *rig, StoreMode store);
 /* Warns of how the host is tuned, where that matters at the rig's rate. */
 void check_before_take(const Session *session);

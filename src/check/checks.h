@@ -7,6 +7,8 @@
 typedef struct {
     Session *session;
     Report *report;
+    StoreMode store;
+    const double *measured_bytes; /* of each camera's compressed frame, 0 if unknown; or NULL */
     bool link_up[RIG_MAX_LINKS];
     bool mtu_fits[RIG_MAX_LINKS];
     bool placed[RIG_MAX_LINKS];
@@ -31,6 +33,10 @@ void check_clocks(Checkup *checkup, CancelCheck cancelled);
 /* budget.c. A camera that has not been asked counts as the rig file describes it. */
 void budget_assume_cameras(Session *session);
 bool budget_is_known(const Session *session);
+/* What the camera's frames ask of its disk. */
+double budget_stored_bytes_per_s(const Checkup *checkup, int camera);
+/* Once compression has been measured. */
+void budget_add_disks(Checkup *checkup);
 void check_rate(Checkup *checkup);
 void check_bandwidth(Checkup *checkup);
 void check_delays(Checkup *checkup);
@@ -52,6 +58,10 @@ void check_memory(Checkup *checkup);
 void check_limits(Checkup *checkup);
 void check_gpu_choice(Checkup *checkup, const GpuFacts *gpus, int n_gpus);
 void check_gpus(Checkup *checkup);
+
+/* compression.c. Takes a few sets if nothing has failed, and fills in `measured_bytes`. */
+void check_compression(Checkup *checkup, const CheckOptions *options, double *measured_bytes);
+void check_compression_offline(Checkup *checkup);
 
 /* disks.c */
 void check_disks(Checkup *checkup, const char *out_dir);

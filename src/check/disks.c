@@ -69,7 +69,8 @@ static GArray *list_disks(Checkup *checkup, const char *out_dir)
     } else {
         report_error(checkup->report, "disk", CHECK_FAIL, NULL, &error);
     }
-    for (int camera = 0; camera < session->rig->n_cameras; camera++) {
+    for (int camera = 0; camera < session->rig->n_cameras && checkup->store != STORE_NONE;
+         camera++) {
         const RigCamera *config = &session->rig->cameras[camera];
         if (config->disk != NULL && !camera_disk_is_usable(config->disk, &error)) {
             report_error(checkup->report, "disk", CHECK_FAIL, config->name, &error);
@@ -77,7 +78,7 @@ static GArray *list_disks(Checkup *checkup, const char *out_dir)
             const char *folder = config->disk != NULL ? config->disk : home;
             report_add(checkup->report, "disk", CHECK_PASS, folder, WRITABLE);
             destination_add_camera(destinations_find(disks, folder), camera,
-                                   session->streams[camera].facts.shape, rate_fps(session->rate));
+                                   budget_stored_bytes_per_s(checkup, camera));
         }
     }
     return disks;
@@ -97,8 +98,13 @@ static void check_node_of(Checkup *checkup, const Destination *disk)
 void check_disks(Checkup *checkup, const char *out_dir)
 {
     g_autoptr(GArray) disks = list_disks(checkup, out_dir);
+    if (checkup->report->budget != NULL) {
+        budget_add_disks(checkup);
+    }
     if (disks->len == 0 || !budget_is_known(checkup->session)) {
-        const char *reason = disks->len == 0 ? "no disk can be written to" : NO_FRAME_SIZE;
+        const char *reason = checkup->store == STORE_NONE ? "no frames are stored"
+                             : disks->len == 0            ? "no disk can be written to"
+                                                          : NO_FRAME_SIZE;
         report_add(checkup->report, "disk-rate", CHECK_SKIP, NULL, "%s", reason);
         report_add(checkup->report, "disk-space", CHECK_SKIP, NULL, "%s", reason);
         return;

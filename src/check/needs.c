@@ -73,6 +73,10 @@ void check_needs(Checkup *checkup)
     } else {
         report_error(report, "memory", CHECK_FAIL, NULL, &error);
     }
+    budget_add_disks(checkup);
+    if (checkup->store == STORE_NONE) {
+        return;
+    }
     double bytes_per_s = (double)json_object_get_int_member(report->budget, "disk_bytes_per_s");
     g_autofree char *second = budget_format_bytes(bytes_per_s);
     g_autofree char *minute = budget_format_bytes(60 * bytes_per_s);

@@ -74,11 +74,15 @@ static ExitStatus run_check(int argc, char **argv, GError **error)
     g_auto(RigOptions) rig = {0};
     gboolean offline = FALSE;
     g_autofree char *out = NULL;
+    g_autofree char *store_name = NULL;
     g_autofree char *sysfs = NULL;
     g_autofree char *procfs = NULL;
     const GOptionEntry entries[] = {
         {"out", 0, 0, G_OPTION_ARG_FILENAME, &out,
          "Where takes will go; its disk is timed (default: here)", "FOLDER"},
+        {"store", 0, 0, G_OPTION_ARG_STRING, &store_name,
+         "What takes will store: raw (the default), lossless (measured on a few sets), rgb or none",
+         "MODE"},
         {"offline", 0, 0, G_OPTION_ARG_NONE, &offline,
          "Give the budget from the rig file alone, and send nothing", NULL},
         {"sysfs", 0, 0, G_OPTION_ARG_FILENAME, &sysfs, "Read this in place of /sys", "FOLDER"},
@@ -86,21 +90,25 @@ static ExitStatus run_check(int argc, char **argv, GError **error)
         RIG_OPTION_ENTRIES(rig),
         {NULL},
     };
+    StoreMode store = STORE_RAW;
     if (!cli_parse(&command_check, entries, argc, argv, error) ||
         !(!offline || !(rig.emulate || out != NULL || sysfs != NULL || procfs != NULL) ||
           fail_usage(error, "--offline reads only the rig file; leave out --emulate, --out, "
                             "--sysfs and --procfs")) ||
-        !is_folder("--sysfs", sysfs, error) || !is_folder("--procfs", procfs, error) ||
-        !rig_options_load(&rig, argv[1], error) || !rig_options_start_emulator(&rig, error)) {
+        !store_mode_read_option(store_name, &store, error) || !is_folder("--sysfs", sysfs, error) ||
+        !is_folder("--procfs", procfs, error) || !rig_options_load(&rig, argv[1], error) ||
+        !rig_options_start_emulator(&rig, error)) {
         return EXIT_FAILED;
     }
     interrupts_catch();
     CheckOptions options = {
         .host = {sysfs != NULL ? sysfs : HOST_SYSFS, procfs != NULL ? procfs : HOST_PROCFS},
         .out_dir = out != NULL ? out : ".",
+        .store = store,
+        .receiver = rig.receiver_kind,
         .cancelled = interrupted_once};
     g_autoptr(Report) report =
-        offline ? check_offline(rig.rig) : check_rig(rig.rig, &options, error);
+        offline ? check_offline(rig.rig, store) : check_rig(rig.rig, &options, error);
     if (report == NULL) {
         return EXIT_FAILED;
     }
@@ -121,6 +129,7 @@ const Command command_check = {
     .n_operands = 1,
     .summary = "Check a rig's network, cameras, clocks, memory and disks",
     .examples = "  rigrec check rig.ini --out /data\n"
+                "  rigrec check rig.ini --out /data --store lossless\n"
                 "  rigrec check rig.ini --offline\n"
                 "  rigrec check rig.ini --emulate --emulate-set path_mtu=1400\n",
     .run = run_check,

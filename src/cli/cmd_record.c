@@ -69,12 +69,8 @@ static bool read_arguments(const Arguments *arguments, RecordOptions *options, G
     if (arguments->sets != NULL && arguments->seconds != NULL) {
         return fail_usage(error, "give --sets or --seconds, not both");
     }
-    if (arguments->store != NULL &&
-        !store_mode_from_name(arguments->store, &options->pipeline.store)) {
-        return fail_usage(error, "this version has no --store %s; use raw, lossless, rgb or none",
-                          arguments->store);
-    }
-    return parse_count("--sets", arguments->sets, &options->n_sets, error) &&
+    return store_mode_read_option(arguments->store, &options->pipeline.store, error) &&
+           parse_count("--sets", arguments->sets, &options->n_sets, error) &&
            parse_seconds(arguments->seconds, &options->duration_ns, error) &&
            start_time_parse(arguments->start_at, &options->start, error) &&
            parse_count("--png-every", arguments->png_every, &options->png_every, error) &&

@@ -7,6 +7,7 @@
 #include "store/disk.h"
 #include "store/disk_probe.h"
 
+#include <math.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -46,10 +47,30 @@ Destination *destinations_find(GArray *destinations, const char *folder)
     return &g_array_index(destinations, Destination, i);
 }
 
-void destination_add_camera(Destination *destination, int camera, ImageShape shape, double fps)
+void destination_add_camera(Destination *destination, int camera, double bytes_per_s)
 {
-    destination->load_bytes_per_s += fps * (double)frame_slot_bytes(image_bytes(shape));
+    destination->load_bytes_per_s += bytes_per_s;
     g_array_append_val(destination->cameras, camera);
+}
+
+double destination_frame_bytes(ImageShape shape, StoreMode store)
+{
+    double ratio = store == STORE_LOSSLESS ? ASSUMED_LOSSLESS_RATIO : 1;
+    return (double)frame_slot_bytes((size_t)ceil((double)image_bytes(shape) / ratio));
+}
+
+GArray *destinations_of_take(const char *out_dir, const Manifest *manifest, double fps)
+{
+    GArray *destinations = destinations_new();
+    g_autofree char *home = disk_nearest_existing(out_dir);
+    destinations_find(destinations, home);
+    for (int i = 0; i < manifest->n_cameras && manifest->store != STORE_NONE; i++) {
+        const TakeCamera *camera = &manifest->cameras[i];
+        destination_add_camera(
+            destinations_find(destinations, camera->disk != NULL ? camera->disk : home), i,
+            fps * destination_frame_bytes(camera->shape, manifest->store));
+    }
+    return destinations;
 }
 
 bool destination_time(Destination *destination, GError **error)

@@ -1,11 +1,15 @@
 /* The filesystems that get a rig's frames. */
 #pragma once
 
-#include "frame/format.h"
 #include "host/host.h"
+#include "store/manifest.h"
 
 #include <stdint.h>
 #include <sys/types.h>
+
+/* Raw size over compressed size, until a scene is measured: the least seen on real, well-lit
+ * frames. */
+#define ASSUMED_LOSSLESS_RATIO 1.8
 
 typedef struct {
     dev_t device;
@@ -19,7 +23,12 @@ typedef struct {
 GArray *destinations_new(void);
 /* The one that holds this folder; it is added if it is new. */
 Destination *destinations_find(GArray *destinations, const char *folder);
-void destination_add_camera(Destination *destination, int camera, ImageShape shape, double fps);
+void destination_add_camera(Destination *destination, int camera, double bytes_per_s);
+/* Those of a take, with compressed frames at the assumed ratio. The first has the index and the
+ * journal, and may get no frames. */
+GArray *destinations_of_take(const char *out_dir, const Manifest *manifest, double fps);
+/* What a frame of this shape takes of a disk; a compressed one at the assumed ratio. */
+double destination_frame_bytes(ImageShape shape, StoreMode store);
 
 /* Writes for a fraction of a second, and leaves nothing. One that is nearly full is not timed. */
 bool destination_time(Destination *destination, GError **error);

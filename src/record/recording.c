@@ -62,7 +62,8 @@ static bool store(Frame *frame, FrameLocation *location, void *data, GError **er
     frame->info.set -= set != SET_STRAY ? recording->plan.first_set : 0;
     bool stored = take_writer_store(recording->writer, frame, location, error);
     if (stored && set != SET_STRAY) {
-        room_watch_note_stored(recording->room, frame->info.camera, frame->info.set);
+        room_watch_note_stored(recording->room, frame->info.camera, frame->info.set,
+                               location->bytes);
         if (recording->stills != NULL) {
             stills_offer(recording->stills, frame, *location);
         }

@@ -1,7 +1,7 @@
 #include "record/room_watch.h"
 
 #include "base/error.h"
-#include "record/destination.h"
+#include "host/destination.h"
 #include "store/disk.h"
 #include "store/index.h"
 
@@ -15,13 +15,22 @@
 /* A frame's part of its segment's summary; a trigger's line in the journal; a loss's line. */
 enum { SUMMARY_BYTES = 96, TRIGGER_BYTES = 80, LOSS_BYTES = 160 };
 
+/* The camera's thread writes them. */
+typedef struct {
+    atomic_llong n_sets;     /* its latest stored set, plus one */
+    atomic_llong slot_bytes; /* what its latest frames took of the disk, on average */
+} CameraUse;
+
+/* A compressed scene can turn to noise at any time, so only raw frames are sure to fit. */
+typedef enum { FRAMES_AS_LATELY, FRAMES_RAW } FrameSize;
+
 struct RoomWatch {
     const Manifest *manifest;
     GArray *destinations;
     bool *warned; /* by destination */
     double fps;
     int64_t n_sets;
-    atomic_llong *n_stored; /* by camera: its latest stored set, plus one */
+    CameraUse *cameras;
     MonoTime next_look;
     _Atomic double left_s;
 };
@@ -35,11 +44,19 @@ RoomWatch *room_watch_new(const char *out_dir, const Manifest *manifest, double 
 {
     RoomWatch *watch = g_new(RoomWatch, 1);
     *watch = (RoomWatch){.manifest = manifest,
-                         .destinations = destinations_list(out_dir, manifest, fps),
+                         .destinations = destinations_of_take(out_dir, manifest, fps),
                          .fps = fps,
                          .left_s = -1,
                          .n_sets = n_sets,
-                         .n_stored = g_new0(atomic_llong, manifest->n_cameras)};
+                         .cameras = g_new0(CameraUse, manifest->n_cameras)};
+    for (int camera = 0; camera < manifest->n_cameras; camera++) {
+        watch->cameras[camera].slot_bytes =
+            (int64_t)destination_frame_bytes(manifest->cameras[camera].shape, manifest->store);
+    }
+    g_autofree char *guess =
+        manifest->store == STORE_LOSSLESS
+            ? g_strdup_printf("if the scene compresses %g:1, ", ASSUMED_LOSSLESS_RATIO)
+            : g_strdup("");
     watch->warned = g_new0(bool, watch->destinations->len);
     for (guint i = 0; i < watch->destinations->len; i++) {
         const Destination *disk = destination_at(watch, i);
@@ -50,10 +67,10 @@ RoomWatch *room_watch_new(const char *out_dir, const Manifest *manifest, double 
             g_autofree char *room = g_format_size((guint64)free_bytes);
             double left_s = (double)free_bytes / disk->load_bytes_per_s;
             g_warning(
-                "the take needs %s in %s, where %s is free, so it will end after about %.1f s; "
+                "%sthe take needs %s in %s, where %s is free, so it will end after about %.1f s; "
                 "make room, or choose another disk",
-                needed, disk->folder, room, left_s);
-            watch->warned[i] = left_s < WARNING_S;
+                guess, needed, disk->folder, room, left_s);
+            watch->warned[i] = left_s < WARNING_S && manifest->store != STORE_LOSSLESS;
         }
     }
     return watch;
@@ -63,18 +80,23 @@ void room_watch_free(RoomWatch *watch)
 {
     g_array_unref(watch->destinations);
     g_free(watch->warned);
-    g_free(watch->n_stored);
+    g_free(watch->cameras);
     g_free(watch);
 }
 
-void room_watch_note_stored(RoomWatch *watch, int camera, int64_t set)
+void room_watch_note_stored(RoomWatch *watch, int camera, int64_t set, size_t stored_bytes)
 {
-    watch->n_stored[camera] = MAX(watch->n_stored[camera], set + 1);
+    CameraUse *use = &watch->cameras[camera];
+    /* The first frame replaces the guess, and the mean then reaches back about a second. */
+    int64_t weight = MIN(use->n_sets, (int64_t)watch->fps) + 1;
+    use->slot_bytes += ((int64_t)frame_slot_bytes(stored_bytes) - use->slot_bytes) / weight;
+    use->n_sets = MAX(use->n_sets, set + 1);
 }
 
 /* How many sets fit after those that have been triggered. Blocks that are allocated ahead count as
  * used; there are few of them on a disk that is nearly full. */
-static double sets_that_fit(const RoomWatch *watch, guint place, const LedgerCounts *counts)
+static double sets_that_fit(const RoomWatch *watch, guint place, const LedgerCounts *counts,
+                            FrameSize size)
 {
     const Manifest *manifest = watch->manifest;
     const Destination *disk = destination_at(watch, place);
@@ -87,8 +109,11 @@ static double sets_that_fit(const RoomWatch *watch, guint place, const LedgerCou
     }
     for (guint i = 0; i < disk->cameras->len; i++) {
         int camera = g_array_index(disk->cameras, int, i);
-        double slot_bytes = (double)frame_slot_bytes(image_bytes(manifest->cameras[camera].shape));
-        int64_t n_done = MAX(watch->n_stored[camera], counts->n_closed_sets);
+        const CameraUse *use = &watch->cameras[camera];
+        double slot_bytes =
+            size == FRAMES_RAW ? destination_frame_bytes(manifest->cameras[camera].shape, STORE_RAW)
+                               : (double)use->slot_bytes;
+        int64_t n_done = MAX(use->n_sets, counts->n_closed_sets);
         set_bytes += slot_bytes + SUMMARY_BYTES;
         owed_bytes += (double)(counts->n_triggers - n_done) * slot_bytes + 2.0 * FRAME_PAGE_BYTES +
                       (double)MIN(counts->n_triggers, manifest->sets_per_segment) * SUMMARY_BYTES;
@@ -112,19 +137,22 @@ bool room_watch_check(RoomWatch *watch, const LedgerCounts *counts, GError **err
     double least_fit = INFINITY;
     for (guint i = 0; i < watch->destinations->len; i++) {
         const char *folder = destination_at(watch, i)->folder;
-        double n_fit = sets_that_fit(watch, i, counts);
+        double n_fit = sets_that_fit(watch, i, counts, FRAMES_AS_LATELY);
+        double n_sure = sets_that_fit(watch, i, counts, FRAMES_RAW);
         least_fit = MIN(least_fit, n_fit);
-        if (n_fit >= n_to_come) {
+        if (n_sure >= n_to_come) {
             continue;
         }
-        if (n_fit < n_braking) {
+        if (n_sure < n_braking) {
             return fail(error,
                         "the disk of %s is nearly full, so the take was ended; make room, or "
                         "choose another disk",
                         folder);
         }
         double left_s = (n_fit - n_braking) / watch->fps;
-        if (left_s < WARNING_S && !watch->warned[i]) {
+        /* Of a scene that is compressed, the warning waits for the first frames. */
+        bool is_known = watch->manifest->store != STORE_LOSSLESS || counts->n_closed_sets > 0;
+        if (is_known && n_fit < n_to_come && left_s < WARNING_S && !watch->warned[i]) {
             watch->warned[i] = true;
             g_warning("the disk of %s has room for about %.1f s more, and the take will end then; "
                       "make room to go on",

@@ -15,7 +15,7 @@ void room_watch_free(RoomWatch *watch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RoomWatch, room_watch_free)
 
 /* On the camera's thread. */
-void room_watch_note_stored(RoomWatch *watch, int camera, int64_t set);
+void room_watch_note_stored(RoomWatch *watch, int camera, int64_t set, size_t stored_bytes);
 /* Of recording, on the disk that fills first, as of the last check; -1 before it. Any thread. */
 double room_watch_left_s(const RoomWatch *watch);
 /* One thread, many times a second. Warns once of a disk that has under a minute left. False when

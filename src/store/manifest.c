@@ -53,6 +53,13 @@ bool store_mode_from_name(const char *name, StoreMode *mode)
     return false;
 }
 
+bool store_mode_read_option(const char *name, StoreMode *mode, GError **error)
+{
+    return name == NULL || store_mode_from_name(name, mode) ||
+           fail_usage(error, "this version has no --store %s; use raw, lossless, rgb or none",
+                      name);
+}
+
 const char *store_mode_name(StoreMode mode)
 {
     return store_names[mode];

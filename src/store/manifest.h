@@ -53,6 +53,8 @@ void manifest_free(Manifest *manifest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Manifest, manifest_free)
 
 bool store_mode_from_name(const char *name, StoreMode *mode);
+/* The same for --store. NULL leaves `mode` as it is. */
+bool store_mode_read_option(const char *name, StoreMode *mode, GError **error);
 const char *store_mode_name(StoreMode mode);
 
 /* Replaces DIR/take.json, durably. `finished` is borrowed, and NULL while the take is recording. */
