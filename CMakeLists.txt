@@ -16,7 +16,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
   aravis-0.8>=0.8.26 gio-2.0>=2.72 json-glib-1.0 libdeflate libjpeg libmnl libpng
-  libtiff-4>=4.5 liburing libxxhash numa zlib)
+  libsoup-3.0>=3.2 libtiff-4>=4.5 liburing libxxhash numa zlib)
 
 set(c_flags -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla)
 if(RIGREC_WERROR)

@@ -1,7 +1,7 @@
 # Data files compiled into the program, so that it runs from anywhere. Each is the GResource
 # /rigrec/<its path in the repository>.
 file(GLOB resource_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  src/emulator/*.xml src/emulator/*.ini src/report/*.css configs/profiles/*.ini)
+  src/emulator/*.xml src/emulator/*.ini src/live/page/* src/report/*.css configs/profiles/*.ini)
 
 list(TRANSFORM resource_files REPLACE "(.+)" "<file>\\1</file>" OUTPUT_VARIABLE entries)
 list(JOIN entries "\n" entries)

@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static bool parse_cpu(char *text, guint64 *cpu)
@@ -110,6 +111,13 @@ bool placement_init_from(const char *sysfs, Placement *placement, int node, cons
     }
     placement->cpus = allowed;
     return true;
+}
+
+void placement_yield(void)
+{
+    enum { BACKGROUND_NICENESS = 5 };
+    id_t self = (id_t)gettid();
+    setpriority(PRIO_PROCESS, self, getpriority(PRIO_PROCESS, self) + BACKGROUND_NICENESS);
 }
 
 void placement_enter(const Placement *placement)

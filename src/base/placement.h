@@ -23,6 +23,8 @@ bool placement_init_from(const char *sysfs, Placement *placement, int node, cons
                          GError **error);
 /* Pins the calling thread. */
 void placement_enter(const Placement *placement);
+/* Makes the calling thread give way to the rest of the program when the CPUs are full. */
+void placement_yield(void);
 
 /* Page-aligned, zeroed, bound to the node and prefaulted. */
 void *node_memory_new(size_t bytes, int node, GError **error);

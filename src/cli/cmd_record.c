@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "cli/listen_option.h"
 #include "cli/rig_options.h"
 #include "cli/summary.h"
 #include "convert/gpu_choice.h"
@@ -183,6 +184,7 @@ static ExitStatus run_record(int argc, char **argv, GError **error)
 {
     g_auto(Arguments) arguments = {0};
     g_auto(RigOptions) rig = {0};
+    g_auto(ListenOption) listen = {0};
     const GOptionEntry entries[] = {
         {"out", 0, 0, G_OPTION_ARG_FILENAME, &arguments.out, "The take's folder, new or empty",
          "TAKE"},
@@ -203,6 +205,7 @@ static ExitStatus run_record(int argc, char **argv, GError **error)
          "Debayer every frame, whatever is stored", NULL},
         {"gpu-memory", 0, 0, G_OPTION_ARG_STRING, &arguments.gpu_memory,
          "How frames reach the GPU: auto (the default), copy, mapped or managed", "MODE"},
+        LISTEN_OPTION_ENTRY(listen),
         RIG_OPTION_ENTRIES(rig),
         {NULL},
     };
@@ -211,14 +214,15 @@ static ExitStatus run_record(int argc, char **argv, GError **error)
                              .on_progress = show_progress};
     if (!cli_parse(&command_record, entries, argc, argv, error) ||
         !read_arguments(&arguments, &options, error) || !rig_options_load(&rig, argv[1], error) ||
-        !take_path_is_free(options.out_dir, error) || !rig_options_emulate(&rig, error) ||
-        !backend_resolve(&options.pipeline.backend, error)) {
+        !take_path_is_free(options.out_dir, error) || !listen_option_bind(&listen, error) ||
+        !rig_options_emulate(&rig, error) || !backend_resolve(&options.pipeline.backend, error)) {
         return EXIT_FAILED;
     }
     options.receiver = rig.receiver_kind;
     interrupts_catch();
     g_autoptr(Desk) desk = desk_new(rig.rig, false);
     options.desk = desk;
+    g_autoptr(Live) live = listen_option_serve(&listen, rig.rig, desk, options.pipeline.backend);
     bool take_exists = record_take(rig.rig, &options, error);
     cli_progress_end();
     return take_exists ? report(&options, desk_finished_take(desk, 0), error) : EXIT_FAILED;

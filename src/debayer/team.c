@@ -1,14 +1,11 @@
 #include "debayer/team.h"
 
 #include <pthread.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 enum {
     /* About 0.1 ms of work: far more than a wake-up costs, and little for the others to wait for
      * when its thread loses the CPU. */
     BAND_PIXELS = 1 << 18,
-    BACKGROUND_NICENESS = 5,
 };
 
 typedef struct {
@@ -58,8 +55,7 @@ static void *run_member(void *data)
         placement_enter(team->placement);
     }
     if (team->background) {
-        id_t self = (id_t)gettid();
-        setpriority(PRIO_PROCESS, self, getpriority(PRIO_PROCESS, self) + BACKGROUND_NICENESS);
+        placement_yield();
     }
     pthread_mutex_lock(&team->lock);
     while (!team->closing) {

@@ -4,10 +4,8 @@
 
 #include <pthread.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
-enum { NICENESS = 5, MOSAIC_QUALITY = 75, CROP_QUALITY = 90 };
+enum { MOSAIC_QUALITY = 75, CROP_QUALITY = 90 };
 /* Of one set; further crops wait for the next. */
 enum { MOST_VIEWS = 4 };
 #define INTERVAL_NS (NS_PER_S / PREVIEW_MAX_FPS)
@@ -202,8 +200,7 @@ static void wait_until(Previewer *previewer, int64_t mono_ns)
 static void *run(void *data)
 {
     Previewer *previewer = data;
-    id_t self = (id_t)gettid();
-    setpriority(PRIO_PROCESS, self, getpriority(PRIO_PROCESS, self) + NICENESS);
+    placement_yield();
     int64_t stale_ns = INT64_MAX; /* when a set that is ready, and that nobody wants, is dropped */
     pthread_mutex_lock(&previewer->lock);
     while (!previewer->ending) {
@@ -289,6 +286,11 @@ void previewer_ask(Previewer *previewer, PreviewView view, PreviewDone done, voi
     g_queue_push_tail(&previewer->requests, request);
     pthread_cond_signal(&previewer->changed);
     pthread_mutex_unlock(&previewer->lock);
+}
+
+ImageShape previewer_shape(const Previewer *previewer, int camera)
+{
+    return previewer->shapes[camera];
 }
 
 const Painter *previewer_painter(const Previewer *previewer)

@@ -58,5 +58,6 @@ void previewer_on_verdict(const Verdict *verdict, void *data);
 /* `done` is called exactly once. */
 void previewer_ask(Previewer *previewer, PreviewView view, PreviewDone done, void *data);
 
+ImageShape previewer_shape(const Previewer *previewer, int camera);
 const Painter *previewer_painter(const Previewer *previewer);
 PreviewCounts previewer_counts(Previewer *previewer);

@@ -15,6 +15,8 @@ typedef struct {
 struct Desk {
     const Rig *rig;
     bool armed;
+    SessionWatcher watcher; /* or NULL */
+    void *watcher_data;
 
     pthread_mutex_t lock;
     pthread_cond_t answered;
@@ -79,6 +81,19 @@ void desk_free(Desk *desk)
     pthread_cond_destroy(&desk->answered);
     pthread_mutex_destroy(&desk->lock);
     g_free(desk);
+}
+
+void desk_watch_session(Desk *desk, SessionWatcher watcher, void *data)
+{
+    desk->watcher = watcher;
+    desk->watcher_data = data;
+}
+
+void desk_show_session(Desk *desk, Session *session)
+{
+    if (desk->watcher != NULL) {
+        desk->watcher(session, desk->watcher_data);
+    }
 }
 
 void desk_publish(Desk *desk, Health *health)

@@ -4,7 +4,7 @@
  * thread may call. Reading never waits for a camera or a disk, and costs the recorder nothing. */
 #pragma once
 
-#include "rig/rig.h"
+#include "capture/session.h"
 #include "store/summary.h"
 
 enum { TAKE_NAME_BYTES = 80, MARKER_LABEL_BYTES = 200, ALL_CAMERAS = -1 };
@@ -94,6 +94,11 @@ typedef struct Desk Desk;
 Desk *desk_new(const Rig *rig, bool armed);
 void desk_free(Desk *desk);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Desk, desk_free)
+
+/* For a view that taps the frames. On the recorder's thread, it gets the session before the first
+ * frame, and NULL after the last. Set while no recorder runs. */
+typedef void (*SessionWatcher)(Session *session, void *data);
+void desk_watch_session(Desk *desk, SessionWatcher watcher, void *data);
 
 /* A copy, which the caller frees with g_free. */
 Health *desk_health(Desk *desk);

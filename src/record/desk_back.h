@@ -9,6 +9,8 @@ Health *health_copy(const Health *health);
 
 /* Takes the health. The desk itself knows `armed` and the count of finished takes. */
 void desk_publish(Desk *desk, Health *health);
+/* The session once it is prepared, and NULL before its pools or its pipeline are freed. */
+void desk_show_session(Desk *desk, Session *session);
 /* Takes the take. */
 void desk_add_take(Desk *desk, FinishedTake *take);
 

@@ -211,7 +211,9 @@ static bool record_on(Session *session, const PacePlan *plan, const RecordOption
                          .recording = recording,
                          .begun = plan->start.ns != 0 ? begun : mono_now(),
                          .progress = {.n_sets_wanted = plan->n_sets}};
+    desk_show_session(options->desk, session);
     run(&recorder, capture);
+    desk_show_session(options->desk, NULL);
     return true;
 }
 

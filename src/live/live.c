@@ -1,0 +1,171 @@
+#include "base/error.h"
+#include "live/routes.h"
+
+/* The page asks for the status several times in this while. */
+#define FAREWELL_NS (1500 * NS_PER_MS)
+
+static void send_file(const HttpRequest *request, const char *name)
+{
+    static const char *const types[][2] = {{".html", "text/html; charset=utf-8"},
+                                           {".css", "text/css; charset=utf-8"},
+                                           {".js", "text/javascript; charset=utf-8"},
+                                           {".svg", "image/svg+xml"}};
+    g_autofree char *path = g_strconcat("/rigrec/src/live/page/", name, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
+        GBytes *body =
+            g_str_has_suffix(name, types[i][0]) ? g_resources_lookup_data(path, 0, NULL) : NULL;
+        if (body != NULL) {
+            reply_send(request->message, (Reply){SOUP_STATUS_OK, types[i][1], body, NULL});
+            return;
+        }
+    }
+    reply_send(request->message, reply_error(SOUP_STATUS_NOT_FOUND, "the page has no such file"));
+}
+
+static void route_page(Live *live G_GNUC_UNUSED, const HttpRequest *request)
+{
+    send_file(request, "index.html");
+}
+
+static void route_file(Live *live G_GNUC_UNUSED, const HttpRequest *request)
+{
+    send_file(request, request->path + strlen(HTTP_PUBLIC_PATH));
+}
+
+typedef struct {
+    const char *method;
+    const char *path; /* a pattern */
+    void (*run)(Live *live, const HttpRequest *request);
+} Route;
+
+static const Route routes[] = {
+    {"GET", "/", route_page},
+    {"GET", HTTP_PUBLIC_PATH "*", route_file},
+    {"GET", "/metrics", route_metrics},
+    {"GET", "/api/status", route_status},
+    {"GET", "/api/takes", route_takes},
+    {"GET", TAKE_PATH "*", route_take},
+    {"GET", "/api/mosaic", route_mosaic},
+    {"GET", "/api/crop", route_crop},
+    {"POST", "/api/start", route_start},
+    {"POST", "/api/stop", route_stop},
+    {"POST", "/api/marker", route_marker},
+    {"POST", "/api/settings", route_settings},
+};
+
+static const Route *find_route(const char *path)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(routes) && g_utf8_validate(path, -1, NULL); i++) {
+        if (g_pattern_match_simple(routes[i].path, path)) {
+            return &routes[i];
+        }
+    }
+    return NULL;
+}
+
+static void on_request(const HttpRequest *request, void *data)
+{
+    Live *live = data;
+    SoupServerMessage *message = request->message;
+    const Route *route = find_route(request->path);
+    const char *method = soup_server_message_get_method(message);
+    if (route == NULL) {
+        reply_send(message, reply_error(SOUP_STATUS_NOT_FOUND, "there is no such path"));
+    } else if (!g_str_equal(route->method, method == SOUP_METHOD_HEAD ? "GET" : method)) {
+        soup_message_headers_replace(soup_server_message_get_response_headers(message), "Allow",
+                                     route->method);
+        reply_send(message, reply_error(SOUP_STATUS_METHOD_NOT_ALLOWED, "use %s", route->method));
+    } else {
+        pthread_mutex_lock(&live->lock);
+        if (g_str_has_prefix(request->path, "/api/")) {
+            live->last_api_request = mono_now();
+        }
+        route->run(live, request);
+        pthread_mutex_unlock(&live->lock);
+    }
+}
+
+bool live_find_camera(const Live *live, const char *name, int *camera, GError **error)
+{
+    const Rig *rig = live->options.rig;
+    for (*camera = 0; *camera < rig->n_cameras; (*camera)++) {
+        if (g_strcmp0(rig->cameras[*camera].name, name) == 0) {
+            return true;
+        }
+    }
+    return fail_usage(error, "'camera' must name one of the rig's, such as '%s'",
+                      rig->cameras[0].name);
+}
+
+bool live_read_number(const HttpRequest *request, const char *name, int min, int max, int *value,
+                      GError **error)
+{
+    const char *text = http_parameter(request, name);
+    int64_t number = *value;
+    if (text != NULL && !g_ascii_string_to_signed(text, 10, min, max, &number, NULL)) {
+        return fail_usage(error, "'%s' takes a whole number from %d to %d", name, min, max);
+    }
+    *value = (int)number;
+    return true;
+}
+
+Reply live_refusal(const GError *error)
+{
+    bool usage = g_error_matches(error, RIGREC_ERROR, RIGREC_ERROR_USAGE);
+    return reply_error(usage ? SOUP_STATUS_BAD_REQUEST : SOUP_STATUS_CONFLICT, "%s",
+                       error->message);
+}
+
+static Previewer *tap_session(Session *session, Backend backend)
+{
+    const Rig *rig = session->rig;
+    g_autofree ImageShape *shapes = g_new(ImageShape, rig->n_cameras);
+    for (int camera = 0; camera < rig->n_cameras; camera++) {
+        shapes[camera] = session->streams[camera].facts.shape;
+    }
+    Previewer *previewer = previewer_new(
+        &(PreviewerConfig){rig->n_cameras, shapes, rig->resend_wait_ms * NS_PER_MS, backend});
+    ledger_set_tap(session->ledger,
+                   &(LedgerTap){previewer_on_open, previewer_on_verdict, previewer});
+    return previewer;
+}
+
+static void on_session(Session *session, void *data)
+{
+    Live *live = data;
+    Previewer *previewer = session != NULL ? tap_session(session, live->options.backend) : NULL;
+    pthread_mutex_lock(&live->lock);
+    Session *old_session = live->session;
+    g_autoptr(Previewer) old_previewer = live->previewer;
+    live->session = session;
+    live->previewer = previewer;
+    pthread_mutex_unlock(&live->lock);
+    if (old_session != NULL) {
+        ledger_set_tap(old_session->ledger, NULL);
+    }
+}
+
+Live *live_new(const LiveOptions *options)
+{
+    Live *live = g_new0(Live, 1);
+    live->options = *options;
+    live->last_api_request.ns = INT64_MIN / 2;
+    pthread_mutex_init(&live->lock, NULL);
+    desk_watch_session(options->desk, on_session, live);
+    live->http = http_new(options->listener, on_request, live);
+    return live;
+}
+
+void live_free(Live *live)
+{
+    pthread_mutex_lock(&live->lock);
+    bool watched = mono_now().ns - live->last_api_request.ns < FAREWELL_NS;
+    pthread_mutex_unlock(&live->lock);
+    if (watched) {
+        mono_sleep_until(mono_after(mono_now(), FAREWELL_NS));
+    }
+    http_free(live->http);
+    desk_watch_session(live->options.desk, NULL, NULL);
+    pthread_mutex_destroy(&live->lock);
+    g_free(live);
+}

@@ -1,0 +1,23 @@
+/* The live page, the HTTP API and the metrics of one recorder: see docs/live.md. */
+#pragma once
+
+#include "convert/converter.h"
+#include "live/listener.h"
+#include "record/desk.h"
+
+typedef struct Live Live;
+
+typedef struct {
+    const Listener *listener; /* these three are borrowed */
+    const Rig *rig;
+    Desk *desk;
+    Backend backend; /* resolved */
+    /* So that a take reads here as it does with --json. */
+    JsonObject *(*summary_to_json)(const TakeSummary *summary);
+} LiveOptions;
+
+/* Before the recorder starts. */
+Live *live_new(const LiveOptions *options);
+/* After it has ended. If somebody is watching, this waits a moment for them to get the verdict. */
+void live_free(Live *live);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Live, live_free)

@@ -1,0 +1,40 @@
+/* What the files of this folder share. Routes run on the server's thread, under the lock. */
+#pragma once
+
+#include "live/http.h"
+#include "live/live.h"
+#include "preview/previewer.h"
+
+#include <pthread.h>
+
+struct Live {
+    LiveOptions options;
+    Http *http;
+
+    pthread_mutex_t lock;
+    Session *session; /* these two while cameras stream; else NULL */
+    Previewer *previewer;
+    MonoTime last_api_request;
+};
+
+void route_status(Live *live, const HttpRequest *request);
+void route_takes(Live *live, const HttpRequest *request);
+#define TAKE_PATH "/api/takes/"
+void route_take(Live *live, const HttpRequest *request);
+void route_metrics(Live *live, const HttpRequest *request);
+
+void route_mosaic(Live *live, const HttpRequest *request);
+void route_crop(Live *live, const HttpRequest *request);
+
+void route_start(Live *live, const HttpRequest *request);
+void route_stop(Live *live, const HttpRequest *request);
+void route_marker(Live *live, const HttpRequest *request);
+void route_settings(Live *live, const HttpRequest *request);
+
+/* Its place in the rig. `name` may be NULL. */
+bool live_find_camera(const Live *live, const char *name, int *camera, GError **error);
+/* Leaves `value` alone if the request has no such parameter. */
+bool live_read_number(const HttpRequest *request, const char *name, int min, int max, int *value,
+                      GError **error);
+/* 400 for a usage error, and 409 for what cannot be done now. */
+Reply live_refusal(const GError *error);

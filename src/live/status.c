@@ -1,0 +1,172 @@
+/* The routes that report in JSON: the recorder's health, and its takes' verdicts. */
+#include "live/routes.h"
+#include "report/verdict.h"
+
+enum { MOST_BAD_FRAMES = 5 };
+
+static void set_int(JsonObject *object, const char *name, bool known, int64_t value)
+{
+    if (known) {
+        json_object_set_int_member(object, name, value);
+    } else {
+        json_object_set_null_member(object, name);
+    }
+}
+
+static void set_double(JsonObject *object, const char *name, bool known, double value)
+{
+    if (known) {
+        json_object_set_double_member(object, name, value);
+    } else {
+        json_object_set_null_member(object, name);
+    }
+}
+
+/* Paths and system messages can be in any encoding. */
+static void set_text(JsonObject *object, const char *name, const char *text)
+{
+    g_autofree char *valid = text != NULL ? g_utf8_make_valid(text, -1) : NULL;
+    json_object_set_string_member(object, name, valid);
+}
+
+static JsonObject *describe_picture(const Previewer *previewer, int camera)
+{
+    ImageShape shape = previewer_shape(previewer, camera);
+    const Tile *tile = &painter_layout(previewer_painter(previewer))->tiles[camera];
+    JsonArray *place = json_array_new();
+    json_array_add_int_element(place, tile->left);
+    json_array_add_int_element(place, tile->top);
+    json_array_add_int_element(place, tile->scale.width);
+    json_array_add_int_element(place, tile->scale.height);
+    JsonObject *json = json_object_new();
+    json_object_set_int_member(json, "width", shape.width);
+    json_object_set_int_member(json, "height", shape.height);
+    json_object_set_array_member(json, "tile", place);
+    return json;
+}
+
+static JsonObject *describe_camera(const CameraHealth *camera)
+{
+    JsonObject *json = json_object_new();
+    set_text(json, "name", camera->name);
+    json_object_set_double_member(json, "fps", camera->fps);
+    json_object_set_int_member(json, "whole_frames", camera->n_whole_frames);
+    json_object_set_int_member(json, "lost_frames", camera->n_lost_frames);
+    json_object_set_int_member(json, "lost_in_take", camera->n_lost_in_take);
+    bool well = camera->last_cause == CAUSE_NONE;
+    set_text(json, "cause", well ? NULL : cause_name(camera->last_cause));
+    set_text(json, "advice", well ? NULL : cause_advice(camera->last_cause));
+    json_object_set_int_member(json, "resent_packets", camera->n_resent_packets);
+    json_object_set_boolean_member(json, "clock_good", camera->clock_good);
+    set_int(json, "ptp_offset_ns", camera->has_ptp_offset, camera->ptp_offset_ns);
+    json_object_set_int_member(json, "pool_slots", camera->n_pool_slots);
+    json_object_set_int_member(json, "pool_slots_used", camera->n_pool_slots_used);
+    set_double(json, "exposure_us", camera->exposure_us > 0, camera->exposure_us);
+    set_double(json, "gain_db", camera->has_gain, camera->gain_db);
+    return json;
+}
+
+static JsonObject *describe_running_take(const TakeHealth *take)
+{
+    JsonObject *json = json_object_new();
+    set_text(json, "name", take->name);
+    json_object_set_double_member(json, "elapsed_s", ns_to_s(take->elapsed_ns));
+    set_int(json, "sets_wanted", take->n_sets_wanted > 0, take->n_sets_wanted);
+    json_object_set_int_member(json, "triggers", take->n_triggers);
+    json_object_set_int_member(json, "sets", take->n_closed_sets);
+    json_object_set_int_member(json, "complete_sets", take->n_complete_sets);
+    json_object_set_int_member(json, "bytes", take->n_bytes);
+    json_object_set_int_member(json, "markers", take->n_markers);
+    return json;
+}
+
+void route_status(Live *live, const HttpRequest *request)
+{
+    g_autofree Health *health = desk_health(live->options.desk);
+    JsonObject *json = json_object_new();
+    set_text(json, "rig", live->options.rig->name);
+    set_text(json, "state", desk_state_name(health->state));
+    json_object_set_boolean_member(json, "armed", health->armed);
+    json_object_set_double_member(json, "fps", health->fps);
+    json_object_set_int_member(json, "sets", health->n_closed_sets);
+    json_object_set_int_member(json, "complete_sets", health->n_complete_sets);
+    set_int(json, "skew_ns", health->skew_ns >= 0, health->skew_ns);
+    json_object_set_double_member(json, "disk_bytes_per_s", health->disk_bytes_per_s);
+    set_double(json, "disk_left_s", health->disk_left_s >= 0, health->disk_left_s);
+    json_object_set_double_member(json, "pre_roll_s", ns_to_s(health->pre_roll_ns));
+    json_object_set_object_member(
+        json, "take", health->take.name[0] != '\0' ? describe_running_take(&health->take) : NULL);
+    json_object_set_int_member(json, "draining_takes", health->n_draining_takes);
+    json_object_set_int_member(json, "finished_takes", health->n_finished_takes);
+    JsonArray *cameras = json_array_new();
+    for (int i = 0; i < health->n_cameras; i++) {
+        JsonObject *camera = describe_camera(&health->cameras[i]);
+        json_object_set_object_member(camera, "picture",
+                                      live->previewer != NULL ? describe_picture(live->previewer, i)
+                                                              : NULL);
+        json_array_add_object_element(cameras, camera);
+    }
+    json_object_set_array_member(json, "cameras", cameras);
+    reply_send(request->message, reply_json(json));
+}
+
+static JsonArray *describe_findings(const TakeSummary *summary)
+{
+    JsonArray *list = json_array_new();
+    g_autoptr(GArray) findings = summary_findings(summary, MOST_BAD_FRAMES);
+    for (guint i = 0; i < findings->len; i++) {
+        const Finding *finding = &g_array_index(findings, Finding, i);
+        JsonObject *json = json_object_new();
+        set_text(json, "text", finding->text);
+        set_text(json, "advice", finding->advice);
+        json_array_add_object_element(list, json);
+    }
+    return list;
+}
+
+static JsonObject *describe_take(const Live *live, const FinishedTake *take)
+{
+    const TakeSummary *summary = take->has_summary ? &take->summary : NULL;
+    JsonObject *json = summary != NULL ? live->options.summary_to_json(summary) : json_object_new();
+    set_text(json, "name", take->name);
+    set_text(json, "take", take->dir);
+    json_object_set_boolean_member(json, "good", finished_take_is_good(take));
+    g_autofree char *verdict = summary != NULL ? summary_verdict(summary) : NULL;
+    set_text(json, "verdict", verdict != NULL ? verdict : "NOT OK: the take cannot be read back");
+    json_object_set_array_member(json, "findings",
+                                 summary != NULL ? describe_findings(summary) : json_array_new());
+    set_text(json, "error", take->failure != NULL ? take->failure->message : NULL);
+    return json;
+}
+
+void route_takes(Live *live, const HttpRequest *request)
+{
+    int place = 0;
+    g_autoptr(GError) error = NULL;
+    if (!live_read_number(request, "from", 0, G_MAXINT, &place, &error)) {
+        reply_send(request->message, live_refusal(error));
+        return;
+    }
+    JsonArray *takes = json_array_new();
+    for (const FinishedTake *take; (take = desk_finished_take(live->options.desk, place)) != NULL;
+         place++) {
+        json_array_add_object_element(takes, describe_take(live, take));
+    }
+    JsonObject *json = json_object_new();
+    json_object_set_array_member(json, "takes", takes);
+    reply_send(request->message, reply_json(json));
+}
+
+void route_take(Live *live, const HttpRequest *request)
+{
+    const char *name = request->path + strlen(TAKE_PATH);
+    const FinishedTake *take = NULL;
+    int place = 0;
+    do {
+        take = desk_finished_take(live->options.desk, place++);
+    } while (take != NULL && !g_str_equal(take->name, name));
+    reply_send(request->message,
+               take != NULL
+                   ? reply_json(describe_take(live, take))
+                   : reply_error(SOUP_STATUS_NOT_FOUND, "no take of that name has a verdict yet"));
+}
