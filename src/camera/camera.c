@@ -137,6 +137,7 @@ void camera_free(Camera *camera)
     camera_stop(camera);
     g_clear_object(&camera->genicam.device);
     json_array_unref(camera->genicam.log);
+    g_clear_pointer(&camera->adjustment_log, json_array_unref);
     g_clear_pointer(&camera->identity, json_object_unref);
     g_hash_table_unref(camera->variables);
     g_mutex_clear(&camera->lock);
@@ -255,14 +256,20 @@ CameraFacts camera_facts(Camera *camera)
     return camera->facts;
 }
 
+static void append_log(JsonArray *settings, JsonArray *log)
+{
+    for (guint i = 0; log != NULL && i < json_array_get_length(log); i++) {
+        json_array_add_element(settings, json_array_dup_element(log, i));
+    }
+}
+
 JsonObject *camera_describe(Camera *camera)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
     const CameraFacts *facts = &camera->facts;
     JsonArray *settings = json_array_new();
-    for (guint i = 0; i < json_array_get_length(camera->genicam.log); i++) {
-        json_array_add_element(settings, json_array_dup_element(camera->genicam.log, i));
-    }
+    append_log(settings, camera->genicam.log);
+    append_log(settings, camera->adjustment_log);
     JsonObject *details = json_object_new();
     json_object_set_object_member(details, "identity", json_object_ref(camera->identity));
     json_object_set_string_member(details, "profile", profile_name(camera->profile));

@@ -72,6 +72,13 @@ bool camera_set_start(Camera *camera, PtpTime start, GError **error);
 bool camera_start(Camera *camera, GError **error);
 void camera_stop(Camera *camera);
 
+/* While it streams: writes the values that are given, and reads its facts back. They outlast
+ * camera_restore. On failure it is put back as it was. */
+bool camera_adjust(Camera *camera, OptionalNumber exposure_us, OptionalNumber gain_db,
+                   double most_exposure_us, GError **error);
+/* Puts those values into its section of a rig's JSON. */
+void camera_amend_section(Camera *camera, JsonObject *section);
+
 /* After a restart or a lost heartbeat: takes control and writes every setting again. It must be
  * the same camera, and give the same frames. */
 bool camera_restore(Camera *camera, GError **error);

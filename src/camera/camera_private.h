@@ -3,6 +3,11 @@
 
 #include "camera/camera.h"
 
+typedef struct {
+    OptionalNumber exposure_us;
+    OptionalNumber gain_db;
+} Levels;
+
 struct Camera {
     const Rig *rig;
     const RigCamera *config;
@@ -12,6 +17,8 @@ struct Camera {
     Variables *variables;
     JsonObject *identity;
     CameraFacts facts;
+    Levels adjusted;           /* since it was configured; they overrule the rig file */
+    JsonArray *adjustment_log; /* of their last writing, or NULL */
     Pacing pacing;
     bool streaming;
     uint32_t stream_port; /* the register, as the receiver left it */

@@ -78,7 +78,7 @@ static void *watch_clocks(void *data)
 static AlignerConfig aligner_config(const Capture *capture)
 {
     const Session *session = capture->session;
-    double exposure_us = 0;
+    double exposure_us = capture->plan.exposure_may_change ? 1e6 / rate_fps(capture->plan.rate) : 0;
     for (int camera = 0; camera < session->rig->n_cameras; camera++) {
         exposure_us = MAX(exposure_us, session->streams[camera].facts.exposure_us);
     }

@@ -156,6 +156,12 @@ static bool slots_in_budget(const Rig *rig, size_t set_bytes, size_t available_b
                 budget_mb, WORKING_SLOTS, (set_bytes * WORKING_SLOTS - 1) / BYTES_PER_MB + 1);
 }
 
+int64_t pools_affordable_slots(size_t set_bytes, size_t available_bytes)
+{
+    /* A quarter stays free, for socket buffers, debayered frames and everything else. */
+    return (int64_t)(available_bytes / 4 * 3 / set_bytes);
+}
+
 bool feasible_pools(const Rig *rig, const StreamConfig *streams, int64_t most_sets,
                     size_t available_bytes, PoolPlan *plan, GError **error)
 {
@@ -179,8 +185,7 @@ bool feasible_pools(const Rig *rig, const StreamConfig *streams, int64_t most_se
     int64_t wanted =
         sets_in_duration(rig->fps, MAX(rig->buffer_ms, rig->resend_wait_ms) * NS_PER_MS);
     wanted = MIN(wanted + WORKING_SLOTS, most_slots);
-    /* A quarter stays free, for socket buffers, debayered frames and everything else. */
-    int64_t affordable = (int64_t)(available_bytes / 4 * 3 / set_bytes);
+    int64_t affordable = pools_affordable_slots(set_bytes, available_bytes);
     if (affordable < WORKING_SLOTS) {
         return fail(error,
                     "the rig needs %zu MB of memory at the least, and %zu MB is free; close other "

@@ -29,6 +29,7 @@ struct Ledger {
     GArray *reading;  /* changes places with the inbox */
     Aligner *aligner; /* NULL between captures */
     int n_cameras;
+    int64_t *timestamp_offsets_ns; /* the aligner reads these */
     LedgerSink sink;
     LedgerTap tap;
     LedgerCounts counts;
@@ -151,6 +152,9 @@ void ledger_open(Ledger *ledger, const AlignerConfig *config, const LedgerSink *
     own.on_verdict = on_verdict;
     own.data = ledger;
     pthread_mutex_lock(&ledger->lock);
+    ledger->timestamp_offsets_ns =
+        g_memdup2(config->timestamp_offsets_ns, (size_t)config->n_cameras * sizeof(int64_t));
+    own.timestamp_offsets_ns = ledger->timestamp_offsets_ns;
     ledger->aligner = aligner_new(&own);
     ledger->n_cameras = config->n_cameras;
     ledger->sink = *sink;
@@ -178,6 +182,7 @@ void ledger_close(Ledger *ledger)
     g_assert(aligner_n_open(ledger->aligner) == 0);
     aligner_flush(ledger->aligner);
     g_clear_pointer(&ledger->aligner, aligner_free);
+    g_clear_pointer(&ledger->timestamp_offsets_ns, g_free);
     pthread_mutex_unlock(&ledger->lock);
 }
 
@@ -225,6 +230,15 @@ void ledger_stored(Ledger *ledger, const FrameInfo *frame, FrameLocation locatio
                          .camera = frame->camera,
                          .cause = failure,
                          .location = location});
+}
+
+void ledger_set_timestamp_offset(Ledger *ledger, int camera, int64_t offset_ns)
+{
+    pthread_mutex_lock(&ledger->lock);
+    if (ledger->aligner != NULL) {
+        ledger->timestamp_offsets_ns[camera] = offset_ns;
+    }
+    pthread_mutex_unlock(&ledger->lock);
 }
 
 void ledger_judge_clocks(Ledger *ledger, const ClockJudgement *judgements)

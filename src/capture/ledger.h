@@ -5,7 +5,8 @@
 #include "capture/clock_watch.h"
 #include "sync/aligner.h"
 
-/* These run under the ledger's lock, so they neither wait nor call the ledger. All may be NULL. */
+/* These run under the ledger's lock, so they neither wait nor call the ledger, except for
+ * ledger_stored. All may be NULL. */
 typedef struct {
     void (*on_trigger)(int64_t set, PtpTime scheduled, void *data);
     /* Takes a whole frame, a stray too. Any other needs ledger_stored later. */
@@ -51,6 +52,8 @@ void ledger_end_before(Ledger *ledger, PtpTime next);
 void ledger_add_ack(Ledger *ledger, int64_t set, int camera, Cause refusal);
 void ledger_add_send_fault(Ledger *ledger, int64_t set, int camera, Cause fault);
 void ledger_stored(Ledger *ledger, const FrameInfo *frame, FrameLocation location, Cause failure);
+/* For the frames that get their verdict from now on. */
+void ledger_set_timestamp_offset(Ledger *ledger, int camera, int64_t offset_ns);
 void ledger_judge_clocks(Ledger *ledger, const ClockJudgement *judgements);
 /* Has the signature of a receiver's on_arrival. */
 void ledger_add_arrival(const Arrival *arrival, void *data);

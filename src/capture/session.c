@@ -4,6 +4,9 @@
 #include "base/parallel.h"
 #include "capture/bandwidth.h"
 #include "capture/feasibility.h"
+#include "sync/schedule.h"
+
+#define LEAST_SPARE_NS (500 * NS_PER_MS)
 
 typedef bool (*CameraTask)(Session *session, int camera, const void *argument, GError **error);
 
@@ -229,20 +232,72 @@ static void warn_of_small_socket_buffers(Session *session)
     }
 }
 
-bool session_prepare(Session *session, ReceiverKind receiver, int64_t most_sets,
-                     CancelCheck cancelled, GError **error)
+static size_t bytes_of_set(const Session *session)
+{
+    size_t bytes = 0;
+    for (int camera = 0; camera < session->rig->n_cameras; camera++) {
+        bytes += frame_slot_bytes(session->streams[camera].facts.payload_bytes);
+    }
+    return bytes;
+}
+
+bool session_keep_sets(Session *session, int64_t n_sets, GError **error)
+{
+    if (n_sets == 0) {
+        return true;
+    }
+    const Rig *rig = session->rig;
+    size_t set_bytes = bytes_of_set(session);
+    size_t available_bytes = memory_available_bytes();
+    PoolPlan usual;
+    if (!feasible_pools(rig, session->streams, 0, available_bytes, &usual, error)) {
+        return false;
+    }
+    /* A take's first moments pile up while its files are made, so the pools need more than it. */
+    int64_t n_spare = sets_in_duration(session->rate, LEAST_SPARE_NS);
+    int n_slots = rig->memory_mb.given
+                      ? usual.n_slots
+                      : (int)MIN(pools_affordable_slots(set_bytes, available_bytes), G_MAXINT / 2);
+    int64_t most_sets = pool_spare_sets(n_slots) - n_spare;
+    g_autofree char *cost = g_format_size((guint64)n_sets * set_bytes);
+    if (n_sets > most_sets) {
+        return fail(
+            error, "the pre-roll needs %s of memory, and %s has room for %.1f s; shorten it, or %s",
+            cost, rig->memory_mb.given ? "memory_mb" : "the free memory",
+            (double)(MAX(most_sets - 1, 0) * 10 * session->rate.den / session->rate.num) / 10,
+            rig->memory_mb.given ? "raise memory_mb" : "close other programs");
+    }
+    g_message("the pre-roll takes %s of memory, for %" G_GINT64_FORMAT " sets", cost, n_sets);
+    session->n_kept_sets = (int)n_sets;
+    return true;
+}
+
+/* A pre-roll comes out of memory_mb, and on top of buffer_ms. */
+static bool plan_pools(const Session *session, int64_t most_sets, int *n_slots, GError **error)
 {
     const Rig *rig = session->rig;
+    int n_extra = rig->memory_mb.given ? 0 : session->n_kept_sets;
+    size_t available_bytes = memory_available_bytes();
+    available_bytes -= MIN(available_bytes, (size_t)n_extra * bytes_of_set(session));
     PoolPlan pools;
-    if (!feasible_pools(rig, session->streams, most_sets, memory_available_bytes(), &pools,
-                        error)) {
+    if (!feasible_pools(rig, session->streams, most_sets, available_bytes, &pools, error)) {
         return false;
     }
     g_autoptr(GError) doubt = NULL;
     if (!advisable_pools(rig, &pools, &doubt)) {
         g_warning("%s", doubt->message);
     }
-    if (!for_each_camera(session, allocate_pool, &pools.n_slots, error)) {
+    *n_slots = pools.n_slots + n_extra;
+    return true;
+}
+
+bool session_prepare(Session *session, ReceiverKind receiver, int64_t most_sets,
+                     CancelCheck cancelled, GError **error)
+{
+    const Rig *rig = session->rig;
+    int n_slots = 0;
+    if (!plan_pools(session, most_sets, &n_slots, error) ||
+        !for_each_camera(session, allocate_pool, &n_slots, error)) {
         return false;
     }
     session->clock_watch = clock_watch_new(rig, session->cameras, session->host_clock);
@@ -351,7 +406,7 @@ bool session_set_lead(Session *session, int64_t lead_ns, GError **error)
     return for_each_camera(session, set_lead, &lead_ns, error);
 }
 
-JsonObject *session_describe_camera(Session *session, int camera)
+static JsonObject *describe_camera(Session *session, int camera)
 {
     const StreamConfig *stream = &session->streams[camera];
     g_autofree char *cpus = cpu_list_format(&stream->placement->cpus);
@@ -363,4 +418,20 @@ JsonObject *session_describe_camera(Session *session, int camera)
         details, "socket_buffer_bytes",
         (gint64)receiver_stats(session->receiver, camera).socket_buffer_bytes);
     return details;
+}
+
+JsonObject *session_describe(Session *session)
+{
+    JsonObject *rig = rig_to_json(session->rig);
+    JsonArray *sections = json_object_get_array_member(rig, "cameras");
+    JsonArray *cameras = json_array_new();
+    for (int camera = 0; camera < session->rig->n_cameras; camera++) {
+        json_array_add_object_element(cameras, describe_camera(session, camera));
+        camera_amend_section(session->cameras[camera],
+                             json_array_get_object_element(sections, (guint)camera));
+    }
+    JsonObject *description = json_object_new();
+    json_object_set_object_member(description, "rig", rig);
+    json_object_set_array_member(description, "cameras", cameras);
+    return description;
 }

@@ -7,7 +7,7 @@
 #include "host/nic.h"
 #include "receive/receiver.h"
 
-/* Others read the members; only calibration and the checks write any. */
+/* Others read the members; only calibration, adjustments and the checks write any. */
 typedef struct {
     const Rig *rig;
     Host host;
@@ -16,7 +16,8 @@ typedef struct {
     ClockWatch *clock_watch;
     Ledger *ledger;
     Receiver *receiver;
-    Rate rate; /* the rig's fps, or in ptp mode what the cameras made of it */
+    Rate rate;       /* the rig's fps, or in ptp mode what the cameras made of it */
+    int n_kept_sets; /* in the pools, for a pre-roll */
 
     /* One for each link. */
     Interface *interfaces;
@@ -48,6 +49,8 @@ bool session_test_packets(Session *session, int camera, GError **error);
 /* After PTP lock. Its failure is worth a warning. */
 bool session_pace(Session *session, int camera, GError **error);
 
+/* Before session_prepare: adds room for a pre-roll to the pools, and says what it costs. */
+bool session_keep_sets(Session *session, int64_t n_sets, GError **error);
 /* Allocates the pools, waits for PTP lock and opens the streams. No pool gets more slots than
  * `most_sets` can fill; 0 is no limit. */
 bool session_prepare(Session *session, ReceiverKind receiver, int64_t most_sets,
@@ -64,5 +67,6 @@ bool session_follows_lead(const Session *session);
 bool session_sets_lead(const Session *session);
 bool session_set_lead(Session *session, int64_t lead_ns, GError **error);
 
-/* camera_describe, with where the camera's thread and memory are. */
-JsonObject *session_describe_camera(Session *session, int camera);
+/* For a take: the `rig` as used, and the `cameras` as they describe themselves, with where their
+ * threads and memory are. */
+JsonObject *session_describe(Session *session);

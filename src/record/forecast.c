@@ -48,7 +48,8 @@ void forecast_take(const char *out_dir, const Manifest *manifest, const Session 
 {
     double fps = rate_fps(session->rate);
     double take_s = (double)n_sets / fps;
-    double stall_s = pool_spare_sets(frame_pool_n_slots(session->streams[0].pool)) / fps;
+    double stall_s =
+        pool_spare_sets(frame_pool_n_slots(session->streams[0].pool) - session->n_kept_sets) / fps;
     g_autofree char *pools = format_pools(session);
     if (manifest->store == STORE_NONE) {
         g_message("the pools take %s and hold %.2f s of frames", pools, stall_s);

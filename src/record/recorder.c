@@ -161,7 +161,7 @@ static void run(Recorder *recorder, Capture *capture)
     desk_add_take(options->desk, recording_conclude(recorder->recording));
 }
 
-static int64_t count_sets(const Session *session, const RecordOptions *options)
+int64_t record_count_sets(const Session *session, const RecordOptions *options)
 {
     if (options->duration_ns == 0 || session->rig->trigger.mode == TRIGGER_EXTERNAL) {
         return options->n_sets;
@@ -172,7 +172,9 @@ static int64_t count_sets(const Session *session, const RecordOptions *options)
 static bool record_on(Session *session, const PacePlan *plan, const RecordOptions *options,
                       GError **error)
 {
-    g_autoptr(Manifest) manifest = recording_describe(session, options->pipeline.store);
+    g_autoptr(JsonObject) description = session_describe(session);
+    g_autoptr(Manifest) manifest = recording_describe(session, options->pipeline.store, description,
+                                                      host_clock_timescale(session->host_clock));
     if (session->rig->whole != NULL && plan->start.ns != 0) {
         g_autofree char *links = rig_list_links(session->rig);
         manifest->part = part_describe(session->rig->whole, links, plan->start, plan->rate);
@@ -240,20 +242,36 @@ static int64_t most_pooled_sets(const Rig *rig, StoreMode store, int64_t n_sets)
     return n_sets > 0 ? MIN(n_sets, n_waiting) : n_waiting;
 }
 
+Session *record_open_session(const Rig *rig, const RecordOptions *options, GError **error)
+{
+    Session *session =
+        check_disks(rig, options->pipeline.store, error) ? session_open(rig, error) : NULL;
+    if (session != NULL) {
+        check_before_take(session);
+    }
+    return session;
+}
+
+bool record_prepare_session(Session *session, const RecordOptions *options, int64_t n_sets,
+                            GError **error)
+{
+    const Rig *rig = session->rig;
+    return (!session_sets_lead(session) || feasible_lead(rig, session->streams, error)) &&
+           session_prepare(session, options->receiver,
+                           most_pooled_sets(rig, options->pipeline.store, n_sets),
+                           options->stop_wanted, error);
+}
+
 static bool open_and_record(const Rig *rig, const RecordOptions *options, GError **error)
 {
-    StoreMode store = options->pipeline.store;
-    g_autoptr(Session) session = check_disks(rig, store, error) ? session_open(rig, error) : NULL;
+    g_autoptr(Session) session = record_open_session(rig, options, error);
     if (session == NULL) {
         return false;
     }
-    check_before_take(session);
-    PacePlan plan = {.n_sets = count_sets(session, options),
+    PacePlan plan = {.n_sets = record_count_sets(session, options),
                      .rate = session->rate,
                      .lead_ns = rig->trigger.lead_ns};
-    return (!session_sets_lead(session) || feasible_lead(rig, session->streams, error)) &&
-           session_prepare(session, options->receiver, most_pooled_sets(rig, store, plan.n_sets),
-                           options->stop_wanted, error) &&
+    return record_prepare_session(session, options, plan.n_sets, error) &&
            start_time_plan(options->start, options->duration_ns, session, &plan, error) &&
            record_on(session, &plan, options, error);
 }

@@ -32,3 +32,12 @@ typedef struct {
 
 /* False if no take was made. Otherwise the desk has the finished take, with any failure. */
 bool record_take(const Rig *rig, const RecordOptions *options, GError **error);
+
+/* The steps that a shoot shares. */
+
+Session *record_open_session(const Rig *rig, const RecordOptions *options, GError **error);
+/* `n_sets` is how many the capture will make, or 0. */
+bool record_prepare_session(Session *session, const RecordOptions *options, int64_t n_sets,
+                            GError **error);
+/* 0 if there is no limit, or none that can be counted. */
+int64_t record_count_sets(const Session *session, const RecordOptions *options);

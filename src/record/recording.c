@@ -30,8 +30,10 @@ struct Recording {
     int64_t *n_lost_frames; /* by camera */
 };
 
-Manifest *recording_describe(Session *session, StoreMode store)
+Manifest *recording_describe(const Session *session, StoreMode store, JsonObject *description,
+                             JsonObject *timescale)
 {
+    JsonArray *details = json_object_get_array_member(description, "cameras");
     const Rig *rig = session->rig;
     Manifest *manifest = manifest_new(rig->n_cameras);
     size_t largest_bytes = 1;
@@ -39,19 +41,19 @@ Manifest *recording_describe(Session *session, StoreMode store)
         ImageShape shape = session->streams[camera].facts.shape;
         shape = store == STORE_RGB ? image_debayered_shape(shape) : shape;
         largest_bytes = MAX(largest_bytes, frame_slot_bytes(image_bytes(shape)));
-        manifest->cameras[camera] =
-            (TakeCamera){.name = g_strdup(rig->cameras[camera].name),
-                         .shape = shape,
-                         .disk = g_strdup(rig->cameras[camera].disk),
-                         .timestamp_offset_ns = session->timestamp_offsets_ns[camera],
-                         .details = session_describe_camera(session, camera)};
+        manifest->cameras[camera] = (TakeCamera){
+            .name = g_strdup(rig->cameras[camera].name),
+            .shape = shape,
+            .disk = g_strdup(rig->cameras[camera].disk),
+            .timestamp_offset_ns = session->timestamp_offsets_ns[camera],
+            .details = json_object_ref(json_array_get_object_element(details, (guint)camera))};
     }
     manifest->store = store;
     int64_t most_sets = MIN(MOST_SETS_PER_SEGMENT, MOST_FRAMES_IN_OPEN_SEGMENTS / rig->n_cameras);
     manifest->sets_per_segment =
         CLAMP(rig->segment_mb * INT64_C(1000000) / (int64_t)largest_bytes, 1, most_sets);
-    manifest->rig = rig_to_json(rig);
-    manifest->timescale = host_clock_timescale(session->host_clock);
+    manifest->rig = json_object_ref(json_object_get_object_member(description, "rig"));
+    manifest->timescale = timescale;
     return manifest;
 }
 

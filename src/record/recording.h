@@ -20,8 +20,9 @@ typedef struct {
     void *data;
 } RecordingPlan;
 
-/* It waits for the cameras to answer. */
-Manifest *recording_describe(Session *session, StoreMode store);
+/* Borrows the description, which is from session_describe, and takes the timescale. */
+Manifest *recording_describe(const Session *session, StoreMode store, JsonObject *description,
+                             JsonObject *timescale);
 
 /* Makes the take's folder. Borrows the session, the pipeline and the manifest. */
 Recording *recording_new(Session *session, Pipeline *pipeline, const Manifest *manifest,

@@ -121,6 +121,21 @@ static double sets_that_fit(const RoomWatch *watch, guint place, const LedgerCou
     return ((double)disk_free_bytes(disk->folder) - owed_bytes) / set_bytes;
 }
 
+static double braking_sets(const RoomWatch *watch)
+{
+    return ceil(BRAKING_S * watch->fps) + 1;
+}
+
+double room_watch_measure_left_s(const RoomWatch *watch)
+{
+    double least_fit = INFINITY;
+    for (guint i = 0; i < watch->destinations->len; i++) {
+        double n_fit = sets_that_fit(watch, i, &(LedgerCounts){0}, FRAMES_AS_LATELY);
+        least_fit = MIN(least_fit, n_fit);
+    }
+    return MAX(least_fit - braking_sets(watch), 0) / watch->fps;
+}
+
 double room_watch_left_s(const RoomWatch *watch)
 {
     return watch->left_s;
@@ -133,7 +148,7 @@ bool room_watch_check(RoomWatch *watch, const LedgerCounts *counts, GError **err
         return true;
     }
     watch->next_look = mono_after(mono_now(), LOOK_NS);
-    double n_braking = ceil(BRAKING_S * watch->fps) + 1;
+    double n_braking = braking_sets(watch);
     double least_fit = INFINITY;
     for (guint i = 0; i < watch->destinations->len; i++) {
         const char *folder = destination_at(watch, i)->folder;

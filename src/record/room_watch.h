@@ -18,6 +18,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RoomWatch, room_watch_free)
 void room_watch_note_stored(RoomWatch *watch, int camera, int64_t set, size_t stored_bytes);
 /* Of recording, on the disk that fills first, as of the last check; -1 before it. Any thread. */
 double room_watch_left_s(const RoomWatch *watch);
+/* The same for a take that would begin now, from a fresh look. */
+double room_watch_measure_left_s(const RoomWatch *watch);
 /* One thread, many times a second. Warns once of a disk that has under a minute left. False when
  * triggers must end. */
 bool room_watch_check(RoomWatch *watch, const LedgerCounts *counts, GError **error);

@@ -1,0 +1,19 @@
+/* Changes exposure and gain while a capture runs. */
+#pragma once
+
+#include "capture/session.h"
+
+typedef struct {
+    int camera; /* or -1 for all */
+    OptionalNumber exposure_us;
+    OptionalNumber gain_db;
+} Adjustment;
+
+/* The longest exposure that a camera may be given. */
+double adjustment_most_exposure_us(const Session *session, int camera);
+/* What can be said without asking a camera. */
+bool adjustment_check(const Session *session, const Adjustment *adjustment, GError **error);
+/* One thread at a time. It waits for the cameras, and then until no frame can be exposed with the
+ * old values; the frames up to then fit neither. A camera that fails keeps what it had, and the
+ * others change all the same. */
+bool adjustment_apply(Session *session, const Adjustment *adjustment, GError **error);

@@ -1,0 +1,305 @@
+#include "cli/console.h"
+
+#include "base/error.h"
+
+#include <math.h>
+#include <poll.h>
+#include <pthread.h>
+#include <termios.h>
+#include <unistd.h>
+
+#define COMMANDS \
+    "start [NAME], stop, mark [LABEL], exposure US [CAMERA], gain DB [CAMERA], wait, quit"
+enum { POLL_MS = 20, LONGEST_LINE_BYTES = 4096, KEY_ESCAPE = 0x1b, KEY_DELETE = 0x7f };
+
+struct Console {
+    Desk *desk;
+    const Rig *rig;
+    void (*quit)(void);
+    GThread *thread;
+    bool has_keys;
+    struct termios modes; /* as they were */
+    char *name;           /* the last one, which the space bar uses again */
+    bool was_refused;
+
+    pthread_mutex_t lock;
+    bool typing;
+    GString *line;
+};
+
+static DeskState state_of(const Console *console)
+{
+    g_autofree Health *health = desk_health(console->desk);
+    return health->state;
+}
+
+static bool start(Console *console, const char *name, GError **error)
+{
+    Order order = {.kind = ORDER_START, .text = name};
+    if (!desk_order(console->desk, &order, error)) {
+        return false;
+    }
+    char *kept = g_strdup(name);
+    g_free(console->name);
+    console->name = kept;
+    g_message("started %s", order.take);
+    return true;
+}
+
+static bool stop(Console *console, GError **error)
+{
+    Order order = {.kind = ORDER_STOP};
+    if (!desk_order(console->desk, &order, error)) {
+        return false;
+    }
+    g_message("stopped %s", order.take);
+    return true;
+}
+
+static bool mark(Console *console, const char *label, GError **error)
+{
+    Order order = {.kind = ORDER_MARK, .text = label};
+    if (!desk_order(console->desk, &order, error)) {
+        return false;
+    }
+    g_message("marked %s", order.take);
+    return true;
+}
+
+static bool find_camera(const Rig *rig, const char *name, int *camera, GError **error)
+{
+    for (*camera = rig->n_cameras - 1; *camera >= 0; --*camera) {
+        if (g_str_equal(name, rig->cameras[*camera].name)) {
+            return true;
+        }
+    }
+    *camera = ALL_CAMERAS;
+    return *name == '\0' || fail_usage(error, "the rig has no camera '%s'", name);
+}
+
+/* What the cameras made of it. */
+static void tell_levels(const Console *console, const Order *order)
+{
+    g_autofree Health *health = desk_health(console->desk);
+    double least = INFINITY;
+    double most = -INFINITY;
+    for (int i = 0; i < health->n_cameras; i++) {
+        if (order->camera == ALL_CAMERAS || order->camera == i) {
+            const CameraHealth *camera = &health->cameras[i];
+            double value = order->gain_db.given ? camera->gain_db : camera->exposure_us;
+            least = MIN(least, value);
+            most = MAX(most, value);
+        }
+    }
+    g_autofree char *range =
+        least < most ? g_strdup_printf("%g to %g", least, most) : g_strdup_printf("%g", most);
+    g_message("%s of %s is now %s %s", order->gain_db.given ? "the gain" : "the exposure",
+              order->camera == ALL_CAMERAS ? "all cameras" : health->cameras[order->camera].name,
+              range, order->gain_db.given ? "dB" : "us");
+}
+
+static bool adjust(Console *console, bool gain, char *words, GError **error)
+{
+    char *end = NULL;
+    OptionalNumber number = {true, g_ascii_strtod(words, &end)};
+    if (end == words || (*end != '\0' && !g_ascii_isspace(*end))) {
+        return fail_usage(error, "it takes a number, as in '%s', and a camera unless it is for all",
+                          gain ? "gain 6" : "exposure 2000");
+    }
+    Order order = {.kind = ORDER_ADJUST};
+    *(gain ? &order.gain_db : &order.exposure_us) = number;
+    if (!find_camera(console->rig, g_strchug(end), &order.camera, error) ||
+        !desk_order(console->desk, &order, error)) {
+        return false;
+    }
+    tell_levels(console, &order);
+    return true;
+}
+
+static void wait_for_verdicts(const Console *console)
+{
+    for (;;) {
+        g_autofree Health *health = desk_health(console->desk);
+        if (health->state != DESK_RECORDING &&
+            (health->state != DESK_ARMED || health->n_draining_takes == 0)) {
+            return;
+        }
+        mono_sleep_until(mono_after(mono_now(), POLL_MS * NS_PER_MS));
+    }
+}
+
+static bool run_command(Console *console, const char *verb, char *rest, GError **error)
+{
+    if (g_str_equal(verb, "start")) {
+        return start(console, rest, error);
+    }
+    if (g_str_equal(verb, "mark")) {
+        return mark(console, rest, error);
+    }
+    if (g_str_equal(verb, "exposure") || g_str_equal(verb, "gain")) {
+        return adjust(console, g_str_equal(verb, "gain"), rest, error);
+    }
+    if (*rest == '\0' && g_str_equal(verb, "stop")) {
+        return stop(console, error);
+    }
+    if (*rest == '\0' && g_str_equal(verb, "quit")) {
+        console->quit();
+        return true;
+    }
+    if (*rest == '\0' && g_str_equal(verb, "wait")) {
+        /* On a terminal it would lock out the key that stops the take. */
+        if (!console->has_keys) {
+            wait_for_verdicts(console);
+        }
+        return true;
+    }
+    return fail_usage(error, "the commands are " COMMANDS);
+}
+
+static void run_line(Console *console, const char *line)
+{
+    g_autofree char *verb = g_strstrip(g_strdup(line));
+    char *gap = verb + strcspn(verb, " \t");
+    g_autofree char *rest = g_strchug(g_strdup(gap));
+    *gap = '\0';
+    g_autoptr(GError) error = NULL;
+    if (*verb != '\0' && *verb != '#' && !run_command(console, verb, rest, &error)) {
+        g_autofree char *printable = g_strescape(verb, NULL);
+        g_warning("%s: %s", printable, error->message);
+        console->was_refused = !console->has_keys;
+    }
+}
+
+static void set_line(Console *console, bool typing, const char *text)
+{
+    pthread_mutex_lock(&console->lock);
+    console->typing = typing;
+    g_string_assign(console->line, text);
+    pthread_mutex_unlock(&console->lock);
+}
+
+static void on_key(Console *console, char key)
+{
+    if (key == ' ') {
+        g_autofree char *again = g_strconcat("start ", console->name, NULL);
+        run_line(console, state_of(console) == DESK_RECORDING ? "stop" : again);
+    } else if (key == 'm' || key == 'q') {
+        run_line(console, key == 'm' ? "mark" : "quit");
+    } else if (key == 'n' || key == 'e' || key == 'g' || key == ':') {
+        set_line(console, true,
+                 key == 'n'   ? "start "
+                 : key == 'e' ? "exposure "
+                 : key == 'g' ? "gain "
+                              : "");
+    }
+}
+
+static void on_typed(Console *console, char key)
+{
+    GString *line = console->line;
+    if (key == '\n' || (console->has_keys && key == KEY_ESCAPE)) {
+        g_autofree char *whole = g_strdup(key == '\n' ? line->str : "");
+        set_line(console, !console->has_keys, "");
+        run_line(console, whole);
+        return;
+    }
+    pthread_mutex_lock(&console->lock);
+    if (console->has_keys && (key == KEY_DELETE || key == '\b')) {
+        const char *last = g_utf8_find_prev_char(line->str, line->str + line->len);
+        g_string_truncate(line, last != NULL ? (gsize)(last - line->str) : 0);
+    } else if (line->len < LONGEST_LINE_BYTES && !(console->has_keys && g_ascii_iscntrl(key))) {
+        g_string_append_c(line, key);
+    }
+    pthread_mutex_unlock(&console->lock);
+}
+
+/* False at the end of the input, which leaves the rig armed for other views. */
+static bool read_some(Console *console)
+{
+    if (poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, POLL_MS) <= 0) {
+        return true;
+    }
+    char keys[256];
+    ssize_t n_keys = read(STDIN_FILENO, keys, sizeof keys);
+    for (ssize_t i = 0; i < n_keys; i++) {
+        /* What follows an escape is an arrow or a function key, whose letters are no commands. */
+        bool is_sequence = console->has_keys && keys[i] == KEY_ESCAPE && i + 1 < n_keys;
+        if (is_sequence) {
+            break;
+        }
+        (console->typing ? on_typed : on_key)(console, keys[i]);
+    }
+    if (n_keys == 0 && !console->has_keys) {
+        on_typed(console, '\n');
+    }
+    return n_keys > 0;
+}
+
+static void *run_console(void *data)
+{
+    Console *console = data;
+    while (state_of(console) == DESK_STARTING) {
+        mono_sleep_until(mono_after(mono_now(), POLL_MS * NS_PER_MS));
+    }
+    if (state_of(console) == DESK_ARMED) {
+        if (console->has_keys) {
+            tcflush(STDIN_FILENO, TCIFLUSH);
+        }
+        g_message(
+            console->has_keys
+                ? "armed: space starts and stops, n names, m marks, e exposure, g gain, q quits"
+                : "armed");
+    }
+    while (state_of(console) < DESK_FINISHING && read_some(console)) {
+    }
+    return NULL;
+}
+
+Console *console_start(Desk *desk, const Rig *rig, void (*quit)(void))
+{
+    Console *console = g_new(Console, 1);
+    *console = (Console){.desk = desk, .rig = rig, .quit = quit, .line = g_string_new(NULL)};
+    pthread_mutex_init(&console->lock, NULL);
+    console->has_keys = tcgetattr(STDIN_FILENO, &console->modes) == 0;
+    console->typing = !console->has_keys;
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    if (foreground > 0 && foreground != getpgrp()) {
+        /* Touching the terminal would suspend a job in the background. */
+        console->has_keys = false;
+        return console;
+    }
+    if (console->has_keys) {
+        struct termios single_keys = console->modes;
+        single_keys.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
+        single_keys.c_cc[VMIN] = 1;
+        single_keys.c_cc[VTIME] = 0;
+        /* Ctrl-Z would cost the take its frames, and the shell its echo. */
+        single_keys.c_cc[VSUSP] = _POSIX_VDISABLE;
+        tcsetattr(STDIN_FILENO, TCSANOW, &single_keys);
+    }
+    console->thread = g_thread_new("console", run_console, console);
+    return console;
+}
+
+bool console_end(Console *console)
+{
+    g_clear_pointer(&console->thread, g_thread_join);
+    if (console->has_keys) {
+        tcsetattr(STDIN_FILENO, TCSAFLUSH, &console->modes);
+    }
+    bool obeyed = !console->was_refused;
+    pthread_mutex_destroy(&console->lock);
+    g_string_free(console->line, TRUE);
+    g_free(console->name);
+    g_free(console);
+    return obeyed;
+}
+
+char *console_prompt(Console *console)
+{
+    pthread_mutex_lock(&console->lock);
+    char *prompt =
+        console->has_keys && console->typing ? g_utf8_make_valid(console->line->str, -1) : NULL;
+    pthread_mutex_unlock(&console->lock);
+    return prompt;
+}

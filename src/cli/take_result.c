@@ -1,0 +1,67 @@
+#include "cli/take_result.h"
+
+#include "cli/summary.h"
+
+#include <stdio.h>
+
+/* What the take says about its debayering, or NULL. */
+static JsonObject *read_debayering(const char *take_dir)
+{
+    g_autoptr(JsonObject) finished = NULL;
+    g_autoptr(Manifest) manifest = manifest_read(take_dir, &finished, NULL);
+    return manifest != NULL && finished != NULL && json_object_has_member(finished, "debayer")
+               ? json_object_ref(json_object_get_object_member(finished, "debayer"))
+               : NULL;
+}
+
+static void print_debayering(JsonObject *debayering)
+{
+    int64_t n_failed = json_object_get_int_member(debayering, "failed_frames");
+    printf("debayered: %" G_GINT64_FORMAT " frames",
+           json_object_get_int_member(debayering, "frames"));
+    if (n_failed > 0) {
+        printf("; the GPU failed on %" G_GINT64_FORMAT " more", n_failed);
+    }
+    printf("\n");
+}
+
+ExitStatus take_result_status(const FinishedTake *take)
+{
+    ExitStatus status = take->has_summary ? summary_exit_status(&take->summary) : EXIT_FAILED;
+    bool failed = take->failure != NULL && (status == EXIT_GOOD || take->summary.n_sets == 0);
+    return failed ? EXIT_FAILED : status;
+}
+
+void take_result_print(const FinishedTake *take)
+{
+    g_autofree char *dir = g_filename_display_name(take->dir);
+    g_autoptr(JsonObject) debayering = read_debayering(take->dir);
+    if (take->has_summary) {
+        summary_print(&take->summary);
+    }
+    if (debayering != NULL) {
+        print_debayering(debayering);
+    }
+    printf("take: %s\n", dir);
+    if (take->n_pictures > 0) {
+        printf("pictures: %" G_GINT64_FORMAT " in %s/png\n", take->n_pictures, dir);
+    }
+}
+
+JsonObject *take_result_to_json(const FinishedTake *take, const RecordOptions *options)
+{
+    g_autofree char *dir = g_filename_display_name(take->dir);
+    JsonObject *json = take->has_summary ? summary_to_json(&take->summary) : json_object_new();
+    json_object_set_string_member(json, "take", dir);
+    json_object_set_string_member(json, "backend", backend_name(options->pipeline.backend));
+    JsonObject *debayering = read_debayering(take->dir);
+    if (debayering != NULL) {
+        json_object_set_object_member(json, "debayer", debayering);
+    }
+    json_object_set_int_member(json, "pictures", take->n_pictures);
+    if (take->failure != NULL) {
+        g_autofree char *message = g_utf8_make_valid(take->failure->message, -1);
+        json_object_set_string_member(json, "error", message);
+    }
+    return json;
+}
