@@ -86,7 +86,9 @@ class Camera(contextlib.ExitStack):
         self.stream = checked("arv_device_create_stream", self.device, None, None)
         self.callback(call, "g_object_unref", self.stream)
         patient = ("frame-retention", 2_000_000, "packet-request-ratio", c_double(2))
-        call("g_object_set", self.stream, *patient, None)
+        # A frame that finds the socket's buffer full is lost whole, and nobody asks for it again.
+        roomy = ("socket-buffer", 0, "socket-buffer-size", 4 << 20)
+        call("g_object_set", self.stream, *patient, *roomy, None)
         size = c_size_t(self.get("PayloadSize"))
         for _ in range(buffers):
             call("arv_stream_push_buffer", self.stream, call("arv_buffer_new", size, None))
