@@ -251,12 +251,17 @@ JsonObject *clock_watch_look(ClockWatch *watch, ClockJudgement *judgements)
     survey(watch, watch->read_ns);
     bool time_jumped = !host_clock_track(watch->host, watch->verdict.rig_time);
     JsonArray *cameras = json_array_new();
+    MonoTime first_asked = mono_now();
     for (int camera = 0; camera < watch->rig->n_cameras; camera++) {
+        if (watch->readings[camera].answered) {
+            first_asked.ns = MIN(first_asked.ns, watch->begun[camera].ns);
+        }
         judgements[camera] = judge(watch, camera, time_jumped);
         json_array_add_object_element(cameras, describe_camera(watch, camera, time_jumped));
     }
     JsonObject *entry = json_object_new();
     host_clock_describe(watch->host, entry);
+    json_object_set_int_member(entry, "look_ns", mono_now().ns - first_asked.ns);
     json_object_set_array_member(entry, "cameras", cameras);
     return entry;
 }

@@ -8,9 +8,9 @@
 
 #include <stdio.h>
 
-/* A look is stamped when it ends, and speaks for when it began. It waits for a silent camera. */
-#define LOOK_NS (20 * NS_PER_MS)
-#define SLOW_LOOK_NS NS_PER_S
+/* A look is stamped when it ends, and speaks for when it began. */
+#define SLOW_LOOK_NS NS_PER_S           /* assumed where the journal does not say */
+#define LOOK_MARGIN_NS (20 * NS_PER_MS) /* the host's idea of PTP time is coarse */
 
 typedef struct {
     int64_t from_ns;
@@ -115,7 +115,8 @@ static void read_clock(Reader *reader, JsonObject *event)
     if (cameras == NULL || !member_int(event, "ptp_ns", INT64_MIN / 2, INT64_MAX / 2, &now_ns)) {
         return;
     }
-    int64_t look_ns = LOOK_NS;
+    int64_t look_ns = SLOW_LOOK_NS;
+    member_int(event, "look_ns", 0, PTP_TIME_MAX_NS / 2, &look_ns);
     for (guint i = 0; i < json_array_get_length(cameras); i++) {
         JsonNode *node = json_array_get_element(cameras, i);
         JsonObject *item = JSON_NODE_HOLDS_OBJECT(node) ? json_node_get_object(node) : NULL;
@@ -125,9 +126,8 @@ static void read_clock(Reader *reader, JsonObject *event)
             note_finding(reader->history->clock_faults[camera], cause, reader->last_look_ns,
                          now_ns);
         }
-        look_ns = cause == CAUSE_CLOCK_SILENT ? SLOW_LOOK_NS : look_ns;
     }
-    reader->last_look_ns = now_ns - look_ns;
+    reader->last_look_ns = now_ns - look_ns - LOOK_MARGIN_NS;
 }
 
 static void read_end(Reader *reader, JsonObject *event)
