@@ -25,6 +25,17 @@ cudaError_t kernel_debayer(ImageShape shape, int n_frames, const Colour *colour,
 cudaError_t kernel_debayer_from_host(ImageShape shape, const Colour *colour, const uint8_t *mosaic,
                                      uint8_t *rgb, cudaStream_t stream);
 
+enum { KERNEL_LOSSLESS_LAUNCHES = 3 };
+
+/* What kernel_lossless needs for itself: about two bytes for each of the frame's. */
+size_t kernel_lossless_work_bytes(ImageShape shape);
+
+/* Gives the bytes of lossless_encode, and their number in `jpeg_bytes`. A stream that is longer
+ * than `capacity` gives 0 there, and is not written. All but `work_memory` may be the host's. Any
+ * alignment will do; it is fastest when `pixels` and the JPEG rows are multiples of 16. */
+cudaError_t kernel_lossless(ImageShape shape, const uint8_t *pixels, void *work_memory,
+                            uint8_t *jpeg, size_t capacity, size_t *jpeg_bytes, cudaStream_t stream);
+
 /* The benchmark's ceiling: reads each byte once and writes it three times, in whatever order suits
  * the memory. Both addresses are multiples of 16, and `bytes` is rounded down to one. */
 cudaError_t kernel_ceiling(size_t bytes, const uint8_t *from, uint8_t *to, cudaStream_t stream);
