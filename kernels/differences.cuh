@@ -75,8 +75,9 @@ __device__ inline Differences any_differences(LosslessLayout layout, const uint8
 #pragma unroll
     for (int i = 0; i < STRIP_SAMPLES; i++, at++) {
         differences.biased[i] =
-            at < end ? DIFFERENCE_BIAS + lossless_difference(layout, interval + (at - x), at == x, x)
-                     : NO_SAMPLE;
+            at < end
+                ? DIFFERENCE_BIAS + lossless_difference(layout, interval + (at - x), at == x, x)
+                : NO_SAMPLE;
         x = x + 1 < row_bytes ? x + 1 : 0;
     }
     return differences;

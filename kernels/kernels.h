@@ -27,6 +27,9 @@ cudaError_t kernel_debayer_from_host(ImageShape shape, const Colour *colour, con
 
 enum { KERNEL_LOSSLESS_LAUNCHES = 3 };
 
+/* CUDA would load a kernel at its first launch, and hold up the first frames. */
+cudaError_t kernel_lossless_load(void);
+
 /* What kernel_lossless needs for itself: about two bytes for each of the frame's. */
 size_t kernel_lossless_work_bytes(ImageShape shape);
 
@@ -34,7 +37,8 @@ size_t kernel_lossless_work_bytes(ImageShape shape);
  * than `capacity` gives 0 there, and is not written. All but `work_memory` may be the host's. Any
  * alignment will do; it is fastest when `pixels` and the JPEG rows are multiples of 16. */
 cudaError_t kernel_lossless(ImageShape shape, const uint8_t *pixels, void *work_memory,
-                            uint8_t *jpeg, size_t capacity, size_t *jpeg_bytes, cudaStream_t stream);
+                            uint8_t *jpeg, size_t capacity, size_t *jpeg_bytes,
+                            cudaStream_t stream);
 
 /* The benchmark's ceiling: reads each byte once and writes it three times, in whatever order suits
  * the memory. Both addresses are multiples of 16, and `bytes` is rounded down to one. */

@@ -4,6 +4,18 @@
 #include "lossless_code.cuh"
 #include "lossless_join.cuh"
 
+#include <initializer_list>
+
+cudaError_t kernel_lossless_load(void)
+{
+    cudaFuncAttributes attributes;
+    cudaError_t status = cudaFuncGetAttributes(&attributes, join_intervals);
+    for (auto kernel : {survey<true>, survey<false>, code_intervals<true>, code_intervals<false>}) {
+        status = status == cudaSuccess ? cudaFuncGetAttributes(&attributes, kernel) : status;
+    }
+    return status;
+}
+
 size_t kernel_lossless_work_bytes(ImageShape shape)
 {
     return lossless_work(lossless_layout(shape), nullptr).bytes;
@@ -18,8 +30,9 @@ cudaError_t kernel_lossless(ImageShape shape, const uint8_t *pixels, void *work_
     int n_intervals = lossless_n_intervals(layout);
     void *coding[] = {&layout, &pixels, &work};
     void *joining[] = {&layout, &work, &jpeg, &capacity, &jpeg_bytes};
-    cudaError_t status = cudaLaunchKernel(aligned ? survey<true> : survey<false>,
-                                          count_surveyed_rows(layout), CODE_THREADS, coding, 0, stream);
+    cudaError_t status =
+        cudaLaunchKernel(aligned ? survey<true> : survey<false>, count_surveyed_rows(layout),
+                         CODE_THREADS, coding, 0, stream);
     if (status == cudaSuccess) {
         status = cudaLaunchKernel(aligned ? code_intervals<true> : code_intervals<false>,
                                   n_intervals + 1, CODE_THREADS, coding, 0, stream);

@@ -65,7 +65,8 @@ struct Codebook {
 };
 
 /* Every block fits the same table, which is quicker than a launch to do it once. */
-__device__ inline void fill_codebook(LosslessLayout layout, const LosslessWork &work, Codebook &book)
+__device__ inline void fill_codebook(LosslessLayout layout, const LosslessWork &work,
+                                     Codebook &book)
 {
     if (threadIdx.x < LOSSLESS_N_CATEGORIES) {
         book.counts[threadIdx.x] = 0;

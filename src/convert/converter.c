@@ -190,19 +190,11 @@ bool converter_fetch(Converter *converter, ImageShape shape, uint8_t *rgb, GErro
     return true;
 }
 
-static void add_copies(GpuCopies *total, GpuCopies more)
-{
-    total->n_copies += more.n_copies;
-    total->n_bytes += more.n_bytes;
-}
-
 void converter_counts_add(ConverterCounts *total, const ConverterCounts *more)
 {
     total->n_frames += more->n_frames;
     total->n_failed_frames += more->n_failed_frames;
-    total->gpu.n_launches += more->gpu.n_launches;
-    add_copies(&total->gpu.to_gpu, more->gpu.to_gpu);
-    add_copies(&total->gpu.from_gpu, more->gpu.from_gpu);
+    gpu_counts_add(&total->gpu, &more->gpu);
 }
 
 void converter_count(const Converter *converter, ConverterCounts *total)

@@ -1,5 +1,6 @@
 /* What a build without CUDA has in place of the rest of this folder. */
 #include "base/error.h"
+#include "gpu/encoder.h"
 #include "gpu/gpu.h"
 #include "gpu/preview.h"
 #include "gpu/trial.h"
@@ -69,6 +70,27 @@ bool gpu_lane_fetch(GpuLane *lane G_GNUC_UNUSED, size_t bytes G_GNUC_UNUSED,
     return refuse(error);
 }
 
+GpuEncoder *gpu_encoder_new(const GpuEncoderOptions *options G_GNUC_UNUSED, GError **error)
+{
+    refuse(error);
+    return NULL;
+}
+
+void gpu_encoder_free(GpuEncoder *encoder G_GNUC_UNUSED)
+{
+}
+
+void gpu_encoder_start(GpuEncoder *encoder G_GNUC_UNUSED, const uint8_t *pixels G_GNUC_UNUSED,
+                       uint8_t *jpeg G_GNUC_UNUSED, size_t capacity G_GNUC_UNUSED)
+{
+}
+
+bool gpu_encoder_wait(GpuEncoder *encoder G_GNUC_UNUSED, size_t *jpeg_bytes, GError **error)
+{
+    *jpeg_bytes = 0;
+    return refuse(error);
+}
+
 GpuTrial *gpu_trial_new(ImageShape shape G_GNUC_UNUSED, int n_frames G_GNUC_UNUSED,
                         const uint8_t *mosaics G_GNUC_UNUSED, GError **error)
 {
@@ -121,6 +143,13 @@ bool gpu_preview_count(GpuPreview *preview G_GNUC_UNUSED, ImageShape shape G_GNU
                        const uint8_t *pixels G_GNUC_UNUSED, Histogram *histogram G_GNUC_UNUSED,
                        GError **error)
 {
+    return refuse(error);
+}
+
+bool gpu_trial_fetch_jpeg(GpuTrial *trial G_GNUC_UNUSED, int frame G_GNUC_UNUSED,
+                          uint8_t *jpeg G_GNUC_UNUSED, size_t *jpeg_bytes, GError **error)
+{
+    *jpeg_bytes = 0;
     return refuse(error);
 }
 

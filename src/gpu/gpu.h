@@ -48,6 +48,15 @@ typedef struct {
     GpuCopies from_gpu;
 } GpuCounts;
 
+static inline void gpu_counts_add(GpuCounts *total, const GpuCounts *more)
+{
+    total->n_launches += more->n_launches;
+    total->to_gpu.n_copies += more->to_gpu.n_copies;
+    total->to_gpu.n_bytes += more->to_gpu.n_bytes;
+    total->from_gpu.n_copies += more->from_gpu.n_copies;
+    total->from_gpu.n_bytes += more->from_gpu.n_bytes;
+}
+
 /* A stream and device buffers, which take one frame at a time from host mosaic to RGB. One thread
  * at a time may call. */
 typedef struct GpuLane GpuLane;

@@ -1,5 +1,6 @@
 #include "gpu/trial.h"
 
+#include "codec/definition.h"
 #include "gpu/npp.h"
 #include "gpu/runtime.h"
 
@@ -15,6 +16,10 @@ struct GpuTrial {
     uint8_t *rgb;     /* on the device */
     uint8_t *colour;  /* a Colour on the device, or NULL */
     Npp *npp;         /* loaded on first use */
+
+    /* On the device, from the encoder's first use. Its streams take the place of the RGB. */
+    uint8_t *encoder_work;
+    size_t *jpeg_lengths;
 };
 
 GpuTrial *gpu_trial_new(ImageShape shape, int n_frames, const uint8_t *mosaics, GError **error)
@@ -43,6 +48,8 @@ void gpu_trial_free(GpuTrial *trial)
     (void)cudaFree(trial->mosaics);
     (void)cudaFree(trial->rgb);
     (void)cudaFree(trial->colour);
+    (void)cudaFree(trial->encoder_work);
+    (void)cudaFree(trial->jpeg_lengths);
     if (trial->stream != NULL) {
         (void)cudaStreamDestroy(trial->stream);
     }
@@ -65,8 +72,31 @@ static bool launch_debayer(GpuTrial *trial, size_t first_pixel, int n_frames, GE
                    "debayer", error);
 }
 
+static bool prepare_encoder(GpuTrial *trial, GError **error)
+{
+    size_t bytes = (size_t)trial->n_frames * sizeof *trial->jpeg_lengths;
+    return trial->jpeg_lengths != NULL ||
+           (cuda_allocate(&trial->encoder_work, kernel_lossless_work_bytes(trial->shape), error) &&
+            cuda_ok(cudaMalloc((void **)&trial->jpeg_lengths, bytes), "allocate memory", error));
+}
+
+static bool launch_encoder(GpuTrial *trial, GError **error)
+{
+    cudaError_t status = cudaSuccess;
+    for (int frame = 0; status == cudaSuccess && frame < trial->n_frames; frame++) {
+        size_t first = (size_t)frame * image_bytes(trial->shape);
+        status = kernel_lossless(trial->shape, trial->mosaics + first, trial->encoder_work,
+                                 trial->rgb + first, lossless_limit_bytes(trial->shape),
+                                 trial->jpeg_lengths + frame, trial->stream);
+    }
+    return cuda_ok(status, "compress", error);
+}
+
 static bool launch_round(GpuTrial *trial, GpuWork work, GError **error)
 {
+    if (work == GPU_WORK_LOSSLESS) {
+        return launch_encoder(trial, error);
+    }
     if (work == GPU_WORK_UPLOAD) {
         return cuda_ok(cudaMemcpyAsync(trial->mosaics, trial->host_mosaics, trial->n_pixels,
                                        cudaMemcpyHostToDevice, trial->stream),
@@ -120,6 +150,9 @@ bool gpu_trial_run(GpuTrial *trial, GpuWork work, int n_rounds, double *rounds_s
             return false;
         }
     }
+    if (work == GPU_WORK_LOSSLESS && !prepare_encoder(trial, error)) {
+        return false;
+    }
     g_autofree cudaEvent_t *marks = g_new0(cudaEvent_t, n_rounds + 1);
     bool ok = cuda_ok(cudaMemsetAsync(trial->rgb, 0, 3 * trial->n_pixels, trial->stream),
                       "wipe its output", error);
@@ -139,6 +172,17 @@ bool gpu_trial_fetch(GpuTrial *trial, int frame, uint8_t *rgb, GError **error)
     return cuda_ok(
         cudaMemcpy(rgb, trial->rgb + (size_t)frame * bytes, bytes, cudaMemcpyDeviceToHost),
         "return a frame", error);
+}
+
+bool gpu_trial_fetch_jpeg(GpuTrial *trial, int frame, uint8_t *jpeg, size_t *jpeg_bytes,
+                          GError **error)
+{
+    const char *doing = "return a frame";
+    const uint8_t *from = trial->rgb + (size_t)frame * image_bytes(trial->shape);
+    return cuda_ok(cudaMemcpy(jpeg_bytes, trial->jpeg_lengths + frame, sizeof *jpeg_bytes,
+                              cudaMemcpyDeviceToHost),
+                   doing, error) &&
+           cuda_ok(cudaMemcpy(jpeg, from, *jpeg_bytes, cudaMemcpyDeviceToHost), doing, error);
 }
 
 #endif

@@ -11,6 +11,7 @@ typedef enum {
     GPU_WORK_DEBAYER,           /* our kernel, one launch for all frames */
     GPU_WORK_DEBAYER_PER_FRAME, /* the same kernel, launched as a GpuLane does */
     GPU_WORK_NPP,               /* nppiCFAToRGB, a call for each frame */
+    GPU_WORK_LOSSLESS,          /* our encoder, a frame after the other */
     GPU_WORK_UPLOAD,            /* no kernel: one copy of all frames from the host */
 } GpuWork;
 
@@ -28,3 +29,6 @@ bool gpu_trial_set_colour(GpuTrial *trial, const Colour *colour, GError **error)
 bool gpu_trial_run(GpuTrial *trial, GpuWork work, int n_rounds, double *rounds_s, GError **error);
 /* One frame of the last run's output. */
 bool gpu_trial_fetch(GpuTrial *trial, int frame, uint8_t *rgb, GError **error);
+/* The same after GPU_WORK_LOSSLESS. `jpeg` has room for a frame; one that would grow gives 0. */
+bool gpu_trial_fetch_jpeg(GpuTrial *trial, int frame, uint8_t *jpeg, size_t *jpeg_bytes,
+                          GError **error);

@@ -35,8 +35,8 @@ static bool skip_without(const ConverterOptions *way)
     return way->backend == BACKEND_CUDA && skip_without_gpu(way->gpu_memory);
 }
 
-static Converter *open_converter(ConverterOptions options, size_t max_pixels, int depth,
-                                 bool keeps_rgb)
+static inline Converter *open_converter(ConverterOptions options, size_t max_pixels, int depth,
+                                        bool keeps_rgb)
 {
     options.max_pixels = max_pixels;
     options.depth = depth;
@@ -48,7 +48,7 @@ static Converter *open_converter(ConverterOptions options, size_t max_pixels, in
 }
 
 /* Half are black or white, which drives the filters to both ends of their range. */
-static uint8_t *random_pixels(size_t n_pixels)
+static inline uint8_t *random_pixels(size_t n_pixels)
 {
     uint8_t *pixels = g_malloc(n_pixels);
     for (size_t i = 0; i < n_pixels; i++) {
@@ -58,7 +58,7 @@ static uint8_t *random_pixels(size_t n_pixels)
     return pixels;
 }
 
-static void assert_same_rgb(ImageShape shape, const uint8_t *rgb, const uint8_t *expected)
+static inline void assert_same_rgb(ImageShape shape, const uint8_t *rgb, const uint8_t *expected)
 {
     for (size_t i = 0; i < 3 * image_bytes(shape); i++) {
         if (rgb[i] != expected[i]) {

@@ -1,0 +1,44 @@
+/* Frames to lossless JPEG on the GPU or the CPU, behind one interface. Both give the same bytes. */
+#pragma once
+
+#include "convert/converter.h"
+
+/* One thread's compressor, for one frame at a time. */
+typedef struct Compressor Compressor;
+
+typedef struct {
+    Backend backend; /* resolved */
+    ImageShape shape;
+
+    int gpu;
+    GpuMemory gpu_memory; /* resolved */
+
+    int n_cpus; /* the most threads that share a frame; with 0 or 1 the caller does the work */
+} CompressorOptions;
+
+typedef struct {
+    int64_t n_frames;        /* that became shorter */
+    int64_t n_grown_frames;  /* that would not */
+    int64_t n_failed_frames; /* on the GPU */
+    int64_t bytes_in;
+    int64_t bytes_out; /* a frame that grew or failed counts at its raw size */
+    GpuCounts gpu;
+} CompressorCounts;
+
+Compressor *compressor_open(const CompressorOptions *options, GError **error);
+void compressor_free(Compressor *compressor);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Compressor, compressor_free)
+
+/* Prepares memory that will hold frames or streams, and must outlive the compressor. On the GPU
+ * both need this once, from a compressor or a converter with the same GPU and mode. */
+bool compressor_share(Compressor *compressor, void *memory, size_t bytes, GError **error);
+
+/* Starts a frame. `jpeg` has room for image_bytes(), and is the compressor's until the frame has
+ * been collected; `pixels` may be read meanwhile. A failure shows in compressor_collect. */
+void compressor_submit(Compressor *compressor, const uint8_t *pixels, uint8_t *jpeg);
+/* Waits for the frame, asleep. The length is 0 if the frame is better stored raw, and on failure.
+ * Either way both buffers are free again. */
+bool compressor_collect(Compressor *compressor, size_t *jpeg_bytes, GError **error);
+
+/* Adds what it has done so far. */
+void compressor_count(const Compressor *compressor, CompressorCounts *total);
