@@ -90,13 +90,18 @@ bool compressor_collect(Compressor *compressor, size_t *jpeg_bytes, GError **err
     return done;
 }
 
-void compressor_count(const Compressor *compressor, CompressorCounts *total)
+void compressor_counts_add(CompressorCounts *total, const CompressorCounts *more)
 {
-    const CompressorCounts *own = &compressor->counts;
-    total->n_frames += own->n_frames;
-    total->n_grown_frames += own->n_grown_frames;
-    total->n_failed_frames += own->n_failed_frames;
-    total->bytes_in += own->bytes_in;
-    total->bytes_out += own->bytes_out;
-    gpu_counts_add(&total->gpu, &own->gpu);
+    total->n_frames += more->n_frames;
+    total->n_grown_frames += more->n_grown_frames;
+    total->n_failed_frames += more->n_failed_frames;
+    total->bytes_in += more->bytes_in;
+    total->bytes_out += more->bytes_out;
+    gpu_counts_add(&total->gpu, &more->gpu);
+}
+
+void compressor_move_counts(Compressor *compressor, CompressorCounts *total)
+{
+    compressor_counts_add(total, &compressor->counts);
+    compressor->counts = (CompressorCounts){0};
 }

@@ -40,5 +40,6 @@ void compressor_submit(Compressor *compressor, const uint8_t *pixels, uint8_t *j
  * Either way both buffers are free again. */
 bool compressor_collect(Compressor *compressor, size_t *jpeg_bytes, GError **error);
 
-/* Adds what it has done so far. */
-void compressor_count(const Compressor *compressor, CompressorCounts *total);
+void compressor_counts_add(CompressorCounts *total, const CompressorCounts *more);
+/* Adds what it has done since the last call. */
+void compressor_move_counts(Compressor *compressor, CompressorCounts *total);

@@ -1,7 +1,7 @@
 #include "record/pipeline.h"
 
 #include "base/queue.h"
-#include "record/debayer_plan.h"
+#include "record/work_plan.h"
 
 #include <stdatomic.h>
 
@@ -22,6 +22,7 @@ typedef struct {
     const PipelineOutput **outputs; /* by slot; NULL for a frame that is not routed yet */
 
     Converter *converter; /* only where mosaics are debayered */
+    Compression *compression; /* only where frames are compressed */
 
     /* Only where they are stored as RGB. */
     FramePool *rgb_pool;
@@ -31,10 +32,11 @@ typedef struct {
 struct Pipeline {
     Session *session;
     PipelineOptions options;
-    DebayerPlan *plan;
+    WorkPlan *plan;
     PipelineRoute route;
     void *route_data;
-    atomic_bool has_warned;
+    atomic_bool has_warned_of_debayer;
+    atomic_bool has_warned_of_compression;
     int n_lanes;
     Lane lanes[];
 };
@@ -62,11 +64,11 @@ static void note_error(const Lane *lane, const PipelineOutput *output, GError *e
     output->on_error(error, output->data);
 }
 
-static Cause store(Lane *lane, const PipelineOutput *output, Frame *frame, FrameLocation *location)
+static Cause store(Lane *lane, const PipelineOutput *output, Frame *frame, CompressedFrame compressed, FrameLocation *location)
 {
     GError *error = NULL;
     gpu_range_begin("write");
-    bool written = output->store(frame, location, output->data, &error);
+    bool written = output->store(frame, compressed, location, output->data, &error);
     gpu_range_end();
     if (!written) {
         note_error(lane, output, error);
@@ -80,7 +82,7 @@ static void release(Lane *lane, const PipelineOutput *output, Frame *frame, Fram
     FrameInfo info = frame->info;
     frame_release(frame);
     if (lane->converter != NULL) {
-        converter_move_counts(lane->converter, &output->debayered[info.camera]);
+        converter_move_counts(lane->converter, &output->counts[info.camera].debayered);
     }
     output->on_done(&info, location, failure, output->data);
 }
@@ -89,10 +91,24 @@ static void collect_or_warn(Lane *lane)
 {
     g_autoptr(GError) error = NULL;
     if (!converter_collect(lane->converter, &error) &&
-        !atomic_exchange(&lane->pipeline->has_warned, true)) {
+        !atomic_exchange(&lane->pipeline->has_warned_of_debayer, true)) {
         g_warning("camera '%s': %s; the take goes on, since it does not need the RGB",
                   lane->stream->config->name, error->message);
     }
+}
+
+static CompressedFrame compress_or_warn(Lane *lane, const PipelineOutput *output, const Frame *frame)
+{
+    CompressedFrame compressed = {0};
+    g_autoptr(GError) error = NULL;
+    if (lane->compression != NULL &&
+        !compression_run(lane->compression, frame->pixels, &compressed,
+                         &output->counts[frame->info.camera].compressed, &error) &&
+        !atomic_exchange(&lane->pipeline->has_warned_of_compression, true)) {
+        g_warning("camera '%s': %s; the take goes on, with such frames raw",
+                  lane->stream->config->name, error->message);
+    }
+    return compressed;
 }
 
 /* The debayer and the disk read the slot at the same time, and it goes back after both. */
@@ -105,7 +121,7 @@ static void store_as_received(Lane *lane)
             converter_submit(lane->converter, frame->info.shape, frame->pixels, NULL);
         }
         FrameLocation location = {0};
-        Cause failure = store(lane, output, frame, &location);
+        Cause failure = store(lane, output, frame, compress_or_warn(lane, output, frame), &location);
         if (lane->converter != NULL) {
             collect_or_warn(lane);
         }
@@ -134,7 +150,7 @@ static void finish_conversion(Lane *lane)
     frame_release(oldest.mosaic);
     FrameLocation location = {0};
     Cause failure =
-        converted ? store(lane, oldest.output, oldest.rgb, &location) : CAUSE_DEBAYER_FAILED;
+        converted ? store(lane, oldest.output, oldest.rgb, (CompressedFrame){0}, &location) : CAUSE_DEBAYER_FAILED;
     release(lane, oldest.output, oldest.rgb, location, failure);
 }
 
@@ -161,6 +177,10 @@ static void *run_lane(void *data)
 {
     Lane *lane = data;
     placement_enter(lane->stream->placement);
+    if (lane->compression != NULL && lane->pipeline->options.backend == BACKEND_CPU) {
+        /* A late encoder only fills the pool; a late receiver loses packets. */
+        placement_yield();
+    }
     if (lane->rgb_pool != NULL) {
         store_as_rgb(lane);
     } else {
@@ -191,13 +211,32 @@ static bool prepare_conversion(Lane *lane, ConverterOptions options, GError **er
            (lane->rgb_pool == NULL || share_pool(lane, lane->rgb_pool, error));
 }
 
+static bool prepare_compression(Lane *lane, const CompressorOptions *options, GError **error)
+{
+    lane->compression = compression_new(options, lane->stream->placement->node, error);
+    size_t bytes = 0;
+    void *memory = frame_pool_memory(lane->stream->pool, &bytes);
+    /* Memory is shared with the GPU only once. */
+    return lane->compression != NULL &&
+           (lane->converter != NULL || compression_share(lane->compression, memory, bytes, error));
+}
+
+static bool prepare_lane(Lane *lane, int camera, GError **error)
+{
+    const WorkPlan *plan = lane->pipeline->plan;
+    ConverterOptions converter;
+    CompressorOptions compressor;
+    return (!work_plan_converter(plan, camera, &converter) || prepare_conversion(lane, converter, error)) &&
+           (!work_plan_compressor(plan, camera, &compressor) || prepare_compression(lane, &compressor, error));
+}
+
 Pipeline *pipeline_new(Session *session, const PipelineOptions *options, GError **error)
 {
     int n_cameras = session->rig->n_cameras;
     g_autoptr(Pipeline) pipeline = g_malloc0(sizeof(Pipeline) + (size_t)n_cameras * sizeof(Lane));
     pipeline->session = session;
     pipeline->options = *options;
-    pipeline->plan = debayer_plan_new(session, options, error);
+    pipeline->plan = work_plan_new(session, options, error);
     if (pipeline->plan == NULL) {
         return NULL;
     }
@@ -208,9 +247,7 @@ Pipeline *pipeline_new(Session *session, const PipelineOptions *options, GError 
         /* Room for the whole pool, so that a push never waits. */
         lane->queue = queue_new((size_t)frame_pool_n_slots(lane->stream->pool));
         lane->outputs = g_new0(const PipelineOutput *, frame_pool_n_slots(lane->stream->pool));
-        ConverterOptions converter;
-        if (debayer_plan_for_camera(pipeline->plan, camera, &converter) &&
-            !prepare_conversion(lane, converter, error)) {
+        if (!prepare_lane(lane, camera, error)) {
             g_prefix_error(error, "camera '%s': ", lane->stream->config->name);
             return NULL;
         }
@@ -221,12 +258,13 @@ Pipeline *pipeline_new(Session *session, const PipelineOptions *options, GError 
 void pipeline_free(Pipeline *pipeline)
 {
     for (Lane *lane = pipeline->lanes; lane < pipeline->lanes + pipeline->n_lanes; lane++) {
+        g_clear_pointer(&lane->compression, compression_free);
         g_clear_pointer(&lane->converter, converter_free);
         g_clear_pointer(&lane->rgb_pool, frame_pool_free);
         queue_free(lane->queue);
         g_free((void *)lane->outputs);
     }
-    g_clear_pointer(&pipeline->plan, debayer_plan_free);
+    g_clear_pointer(&pipeline->plan, work_plan_free);
     g_free(pipeline);
 }
 
@@ -269,12 +307,5 @@ const PipelineOptions *pipeline_options(const Pipeline *pipeline)
 void pipeline_describe(const Pipeline *pipeline, const PipelineOutput *output, JsonObject *into)
 {
     json_object_set_string_member(into, "backend", backend_name(pipeline->options.backend));
-    if (debayer_plan_is_empty(pipeline->plan)) {
-        return;
-    }
-    ConverterCounts counts = {0};
-    for (int i = 0; i < pipeline->n_lanes; i++) {
-        converter_counts_add(&counts, &output->debayered[i]);
-    }
-    json_object_set_object_member(into, "debayer", debayer_plan_describe(pipeline->plan, &counts));
+    work_plan_describe(pipeline->plan, output->counts, into);
 }

@@ -1,25 +1,29 @@
 /* From a frame's verdict to the disk: a thread for each camera, on that camera's NUMA node, which
- * asks where the frame goes, has it debayered if that is wanted, and has it written. One pipeline
+ * asks where the frame goes, has it debayered or compressed if that is wanted, and has it written. One pipeline
  * serves all the takes of a capture. */
 #pragma once
 
 #include "capture/session.h"
-#include "convert/converter.h"
-#include "store/manifest.h"
+#include "record/compression.h"
 
 typedef struct Pipeline Pipeline;
 
+typedef struct {
+    ConverterCounts debayered;
+    CompressorCounts compressed;
+} WorkCounts;
+
 /* One take's end of the pipeline. The calls come on a camera's thread. */
 typedef struct {
-    /* Borrows the frame. */
-    bool (*store)(Frame *frame, FrameLocation *location, void *data, GError **error);
+    /* Borrows the frame, and its stream if it has one. */
+    bool (*store)(Frame *frame, CompressedFrame compressed, FrameLocation *location, void *data, GError **error);
     /* A frame is lost to the disk or the GPU. Takes the error. Unless the take stores RGB, the GPU
      * loses none: its failure is a warning and a count. */
     void (*on_error)(GError *error, void *data);
     /* The last that the output hears of a frame, whose slot is free again. */
     void (*on_done)(const FrameInfo *frame, FrameLocation location, Cause failure, void *data);
     void *data;
-    ConverterCounts *debayered; /* one for each camera, added to before on_done */
+    WorkCounts *counts; /* one for each camera, added to before on_done */
 } PipelineOutput;
 
 /* On a camera's thread, once for each frame that was pushed, whether or not a take is running.
@@ -31,6 +35,7 @@ typedef struct {
     Backend backend; /* resolved */
     GpuMemory gpu_memory;
     bool debayer_all; /* whatever is stored */
+    bool compress_all; /* though nothing is stored */
 } PipelineOptions;
 
 /* Allocates all that it will need. */
@@ -47,5 +52,5 @@ void pipeline_resume(Pipeline *pipeline, Frame *frame, const PipelineOutput *out
 /* Stores what is left and ends the threads. */
 void pipeline_drain(Pipeline *pipeline);
 const PipelineOptions *pipeline_options(const Pipeline *pipeline);
-/* Adds what a take should keep about the debayering. All of the output's frames must be done. */
+/* Adds what a take should keep about the GPU's or CPU's work. All of the output's frames must be done. */
 void pipeline_describe(const Pipeline *pipeline, const PipelineOutput *output, JsonObject *into);

@@ -57,12 +57,22 @@ Manifest *recording_describe(const Session *session, StoreMode store, JsonObject
     return manifest;
 }
 
-static bool store(Frame *frame, FrameLocation *location, void *data, GError **error)
+static bool write_frame(TakeWriter *writer, Frame *frame, CompressedFrame compressed,
+                        FrameLocation *location, GError **error)
+{
+    if (compressed.slot == NULL) {
+        return take_writer_store(writer, frame, location, error);
+    }
+    compressed.slot->info = frame->info;
+    return take_writer_store_stream(writer, compressed.slot, compressed.stream, location, error);
+}
+
+static bool store(Frame *frame, CompressedFrame compressed, FrameLocation *location, void *data, GError **error)
 {
     const Recording *recording = data;
     int64_t set = frame->info.set;
     frame->info.set -= set != SET_STRAY ? recording->plan.first_set : 0;
-    bool stored = take_writer_store(recording->writer, frame, location, error);
+    bool stored = write_frame(recording->writer, frame, compressed, location, error);
     if (stored && set != SET_STRAY) {
         room_watch_note_stored(recording->room, frame->info.camera, frame->info.set,
                                location->bytes);
@@ -115,7 +125,7 @@ Recording *recording_new(Session *session, Pipeline *pipeline, const Manifest *m
         .manifest = manifest,
         .plan = *plan,
         .dir = g_strdup(plan->dir),
-        .output = {store, on_error, on_done, recording, g_new0(ConverterCounts, n_cameras)},
+        .output = {store, on_error, on_done, recording, g_new0(WorkCounts, n_cameras)},
         .writer = writer,
         .room = g_steal_pointer(&room),
         .streams_before = g_new0(StreamStats, n_cameras),
@@ -145,7 +155,7 @@ void recording_free(Recording *recording)
     g_clear_error(&failure);
     g_clear_error(&recording->no_room);
     pthread_mutex_destroy(&recording->lock);
-    g_free(recording->output.debayered);
+    g_free(recording->output.counts);
     g_free(recording->streams_before);
     g_free(recording->n_lost_frames);
     g_free(recording->dir);

@@ -78,7 +78,7 @@ static CompressorCounts check_shape(const ConverterOptions *way, ImageShape shap
         assert_as_plain(shape, pixels, room, lossless_limit_bytes(shape), jpeg_bytes);
     }
     CompressorCounts counts = {0};
-    compressor_count(compressor, &counts);
+    compressor_move_counts(compressor, &counts);
     return counts;
 }
 

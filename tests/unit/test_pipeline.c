@@ -1,6 +1,7 @@
 /* The pipeline between a GPU and a take that this file plays. The linker takes these gpu_
  * definitions, and so leaves the real ones in the library. */
 #include "base/error.h"
+#include "gpu/encoder.h"
 #include "record/pipeline.h"
 
 #include <string.h>
@@ -9,6 +10,7 @@ static const ImageShape SHAPE = {PIXEL_BAYER_RG8, 8, 8};
 
 static struct {
     bool gpu_fails;
+    size_t jpeg_bytes;
     FramePool *pool; /* of one slot */
     GString *story;
 } stage;
@@ -86,9 +88,40 @@ bool gpu_lane_fetch(GpuLane *lane G_GNUC_UNUSED, size_t bytes G_GNUC_UNUSED,
     g_assert_not_reached();
 }
 
-static bool store(Frame *frame, FrameLocation *location G_GNUC_UNUSED, void *data G_GNUC_UNUSED,
+GpuEncoder *gpu_encoder_new(const GpuEncoderOptions *options, GError **error G_GNUC_UNUSED)
+{
+    g_assert_cmpint(options->gpu, ==, 1);
+    return g_malloc(1);
+}
+
+void gpu_encoder_free(GpuEncoder *encoder)
+{
+    g_free(encoder);
+}
+
+void gpu_encoder_start(GpuEncoder *encoder G_GNUC_UNUSED, const uint8_t *pixels G_GNUC_UNUSED,
+                       uint8_t *jpeg, size_t capacity)
+{
+    memset(jpeg, 0xff, capacity);
+    tell("encoder starts");
+}
+
+bool gpu_encoder_wait(GpuEncoder *encoder G_GNUC_UNUSED, size_t *jpeg_bytes, GError **error)
+{
+    tell("encoder ends");
+    *jpeg_bytes = stage.jpeg_bytes;
+    return !stage.gpu_fails || fail(error, "the GPU fell off the bus");
+}
+
+static bool store(Frame *frame, CompressedFrame compressed, FrameLocation *location G_GNUC_UNUSED, void *data G_GNUC_UNUSED,
                   GError **error G_GNUC_UNUSED)
 {
+    if (compressed.slot != NULL) {
+        g_assert_cmpuint(compressed.stream.bytes, ==, stage.jpeg_bytes);
+        g_assert_cmphex(compressed.stream.pixel_checksum, ==, frame_checksum(frame->pixels, image_bytes(SHAPE)));
+        tell("stream written");
+        return true;
+    }
     tell(frame->info.shape.format == PIXEL_RGB8 ? "RGB written" : "mosaic written");
     return true;
 }
@@ -122,19 +155,26 @@ typedef struct {
     StoreMode store;
     bool gpu_fails;
     const char *story;
+    size_t jpeg_bytes;
 } Case;
 
 static const Case cases[] = {
     {"/pipeline/slot-waits-for-gpu-and-disk-at-once", STORE_RAW, false,
-     "GPU starts; mosaic written; GPU ends; ok (slot free); "},
+     "GPU starts; mosaic written; GPU ends; ok (slot free); ", 0},
     {"/pipeline/gpu-failure-costs-no-raw-frame", STORE_RAW, true,
-     "GPU starts; mosaic written; GPU ends; ok (slot free); "},
+     "GPU starts; mosaic written; GPU ends; ok (slot free); ", 0},
     {"/pipeline/gpu-failure-spoils-no-rehearsal", STORE_NONE, true,
-     "GPU starts; mosaic written; GPU ends; ok (slot free); "},
+     "GPU starts; mosaic written; GPU ends; ok (slot free); ", 0},
     {"/pipeline/rgb-frees-the-slot-before-the-write", STORE_RGB, false,
-     "GPU starts for the host; GPU ends; RGB written (slot free); ok (slot free); "},
+     "GPU starts for the host; GPU ends; RGB written (slot free); ok (slot free); ", 0},
     {"/pipeline/failed-rgb-is-a-named-loss", STORE_RGB, true,
-     "GPU starts for the host; GPU ends; debayer_failed (slot free); "},
+     "GPU starts for the host; GPU ends; debayer_failed (slot free); ", 0},
+    {"/pipeline/stream-is-written-with-the-checksum-of-the-pixels", STORE_LOSSLESS, false,
+     "GPU starts; encoder starts; encoder ends; stream written; GPU ends; ok (slot free); ", 40},
+    {"/pipeline/frame-that-would-grow-is-written-raw", STORE_LOSSLESS, false,
+     "GPU starts; encoder starts; encoder ends; mosaic written; GPU ends; ok (slot free); ", 0},
+    {"/pipeline/gpu-failure-costs-no-lossless-frame", STORE_LOSSLESS, true,
+     "GPU starts; encoder starts; encoder ends; mosaic written; GPU ends; ok (slot free); ", 0},
 };
 
 static void pass_one_frame(Session *session, const Case *test)
@@ -143,8 +183,8 @@ static void pass_one_frame(Session *session, const Case *test)
     g_autoptr(Pipeline) pipeline = pipeline_new(session, &options, NULL);
     g_assert_nonnull(pipeline);
     bool failed = false;
-    ConverterCounts debayered = {0};
-    PipelineOutput output = {store, on_error, on_done, &failed, &debayered};
+    WorkCounts work = {0};
+    PipelineOutput output = {store, on_error, on_done, &failed, &work};
     pipeline_start(pipeline, route, &output);
     Frame *frame = frame_pool_take(stage.pool);
     frame->info = (FrameInfo){.shape = SHAPE};
@@ -157,6 +197,7 @@ static void pass_one_frame(Session *session, const Case *test)
     JsonObject *counts = json_object_get_object_member(outcome, "debayer");
     g_assert_cmpint(json_object_get_int_member(counts, "frames"), ==, !test->gpu_fails);
     g_assert_cmpint(json_object_get_int_member(counts, "failed_frames"), ==, test->gpu_fails);
+    g_assert_cmpint(work.compressed.n_failed_frames, ==, test->gpu_fails && test->store == STORE_LOSSLESS);
 }
 
 static void test_story_of_a_frame(const void *data)
@@ -165,6 +206,7 @@ static void test_story_of_a_frame(const void *data)
     g_autoptr(FramePool) pool = frame_pool_new(1, image_bytes(SHAPE), NUMA_NODE_UNKNOWN, NULL);
     g_autoptr(GString) story = g_string_new(NULL);
     stage.gpu_fails = test->gpu_fails;
+    stage.jpeg_bytes = test->jpeg_bytes;
     stage.pool = pool;
     stage.story = story;
 
@@ -183,7 +225,8 @@ static void test_story_of_a_frame(const void *data)
     g_log_remove_handler(G_LOG_DOMAIN, handler);
 
     g_assert_cmpstr(story->str, ==, test->story);
-    g_assert_cmpint(n_warnings, ==, test->gpu_fails && test->store != STORE_RGB);
+    int n_harmless_steps = test->store == STORE_LOSSLESS ? 2 : test->store != STORE_RGB;
+    g_assert_cmpint(n_warnings, ==, test->gpu_fails ? n_harmless_steps : 0);
 }
 
 int main(int argc, char **argv)

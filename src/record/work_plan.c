@@ -1,27 +1,37 @@
-#include "record/debayer_plan.h"
+#include "record/work_plan.h"
 
 #include "convert/gpu_choice.h"
 #include "debayer/debayer.h"
 
 #include <numa.h>
 
-struct DebayerPlan {
+struct WorkPlan {
     const Session *session;
     PipelineOptions options;
-    int n_cameras; /* that are debayered */
+    int n_debayered; /* cameras */
     GpuClient links[RIG_MAX_LINKS];
     int n_gpus;
     GpuFacts *gpus;
     GpuMemory *memories; /* one for each GPU; AUTO if no link uses it */
 };
 
-static bool is_debayered(const DebayerPlan *plan, int camera)
+static bool is_debayered(const WorkPlan *plan, int camera)
 {
     return (plan->options.debayer_all || plan->options.store == STORE_RGB) &&
            pixel_format_is_bayer(plan->session->streams[camera].facts.shape.format);
 }
 
-static void weigh_links(DebayerPlan *plan)
+static bool compresses(const WorkPlan *plan)
+{
+    return plan->options.compress_all || plan->options.store == STORE_LOSSLESS;
+}
+
+static bool has_work(const WorkPlan *plan, int camera)
+{
+    return compresses(plan) || is_debayered(plan, camera);
+}
+
+static void weigh_links(WorkPlan *plan)
 {
     const Session *session = plan->session;
     const Rig *rig = session->rig;
@@ -32,15 +42,15 @@ static void weigh_links(DebayerPlan *plan)
                                         .gpu = gpu.given ? (int)gpu.value : GPU_ANY};
     }
     for (int camera = 0; camera < rig->n_cameras; camera++) {
-        if (is_debayered(plan, camera)) {
-            plan->n_cameras++;
+        plan->n_debayered += is_debayered(plan, camera) ? 1 : 0;
+        if (has_work(plan, camera)) {
             plan->links[rig->cameras[camera].link].n_pixels +=
                 (int64_t)image_bytes(session->streams[camera].facts.shape);
         }
     }
 }
 
-static bool choose_gpus(DebayerPlan *plan, GError **error)
+static bool choose_gpus(WorkPlan *plan, GError **error)
 {
     int n_links = plan->session->rig->n_links;
     plan->gpus = gpu_list(&plan->n_gpus, error);
@@ -65,42 +75,37 @@ static bool choose_gpus(DebayerPlan *plan, GError **error)
     return true;
 }
 
-DebayerPlan *debayer_plan_new(const Session *session, const PipelineOptions *options,
+WorkPlan *work_plan_new(const Session *session, const PipelineOptions *options,
                               GError **error)
 {
-    g_autoptr(DebayerPlan) plan = g_new0(DebayerPlan, 1);
+    g_autoptr(WorkPlan) plan = g_new0(WorkPlan, 1);
     plan->session = session;
     plan->options = *options;
     weigh_links(plan);
-    if (options->debayer_all && plan->n_cameras == 0) {
+    if (options->debayer_all && plan->n_debayered == 0) {
         g_warning("--debayer-all has no effect, since no camera sends a Bayer format");
     }
-    if (options->backend == BACKEND_CUDA && plan->n_cameras > 0) {
+    bool is_needed = plan->n_debayered > 0 || compresses(plan);
+    if (options->backend == BACKEND_CUDA && is_needed) {
         return choose_gpus(plan, error) ? g_steal_pointer(&plan) : NULL;
     }
     if (options->gpu_memory != GPU_MEMORY_AUTO) {
         g_warning("--gpu-memory has no effect, since %s",
-                  plan->n_cameras > 0
-                      ? "the CPU debayers"
-                      : "only --store rgb and --debayer-all send Bayer frames through it");
+                  !is_needed ? "only --store rgb, --store lossless and --debayer-all send frames through it"
+                  : plan->n_debayered > 0 ? "the CPU debayers" : "the CPU compresses");
     }
     return g_steal_pointer(&plan);
 }
 
-void debayer_plan_free(DebayerPlan *plan)
+void work_plan_free(WorkPlan *plan)
 {
     g_free(plan->gpus);
     g_free(plan->memories);
     g_free(plan);
 }
 
-bool debayer_plan_is_empty(const DebayerPlan *plan)
-{
-    return plan->n_cameras == 0;
-}
-
 /* Cameras that run on the same CPUs divide them. */
-static int count_own_cpus(const DebayerPlan *plan, int camera)
+static int count_own_cpus(const WorkPlan *plan, int camera)
 {
     const StreamConfig *streams = plan->session->streams;
     const cpu_set_t *cpus = &streams[camera].placement->cpus;
@@ -108,12 +113,12 @@ static int count_own_cpus(const DebayerPlan *plan, int camera)
     for (int other = 0; other < plan->session->rig->n_cameras; other++) {
         cpu_set_t both;
         CPU_AND(&both, cpus, &streams[other].placement->cpus);
-        n_sharing += other != camera && is_debayered(plan, other) && CPU_COUNT(&both) > 0 ? 1 : 0;
+        n_sharing += other != camera && has_work(plan, other) && CPU_COUNT(&both) > 0 ? 1 : 0;
     }
     return MAX(CPU_COUNT(cpus) / n_sharing, 1);
 }
 
-bool debayer_plan_for_camera(const DebayerPlan *plan, int camera, ConverterOptions *converter)
+bool work_plan_converter(const WorkPlan *plan, int camera, ConverterOptions *converter)
 {
     if (!is_debayered(plan, camera)) {
         return false;
@@ -135,7 +140,23 @@ bool debayer_plan_for_camera(const DebayerPlan *plan, int camera, ConverterOptio
     return true;
 }
 
-static JsonArray *describe_links(const DebayerPlan *plan)
+bool work_plan_compressor(const WorkPlan *plan, int camera, CompressorOptions *compressor)
+{
+    if (!compresses(plan)) {
+        return false;
+    }
+    const StreamConfig *stream = &plan->session->streams[camera];
+    *compressor = (CompressorOptions){.backend = plan->options.backend, .shape = stream->facts.shape};
+    if (compressor->backend == BACKEND_CUDA) {
+        compressor->gpu = plan->links[stream->config->link].gpu;
+        compressor->gpu_memory = plan->memories[compressor->gpu];
+    } else {
+        compressor->n_cpus = count_own_cpus(plan, camera);
+    }
+    return true;
+}
+
+static JsonArray *describe_links(const WorkPlan *plan)
 {
     JsonArray *links = json_array_new();
     for (int i = 0; i < plan->session->rig->n_links; i++) {
@@ -153,7 +174,7 @@ static JsonArray *describe_links(const DebayerPlan *plan)
     return links;
 }
 
-JsonObject *debayer_plan_describe(const DebayerPlan *plan, const ConverterCounts *counts)
+static JsonObject *describe_debayering(const WorkPlan *plan, const ConverterCounts *counts)
 {
     JsonObject *json = json_object_new();
     json_object_set_int_member(json, "frames", counts->n_frames);
@@ -169,4 +190,23 @@ JsonObject *debayer_plan_describe(const DebayerPlan *plan, const ConverterCounts
     json_object_set_int_member(json, "bytes_copied_from_gpu", counts->gpu.from_gpu.n_bytes);
     json_object_set_array_member(json, "links", describe_links(plan));
     return json;
+}
+
+void work_plan_describe(const WorkPlan *plan, const WorkCounts *counts, JsonObject *into)
+{
+    WorkCounts total = {0};
+    for (int camera = 0; camera < plan->session->rig->n_cameras; camera++) {
+        converter_counts_add(&total.debayered, &counts[camera].debayered);
+        compressor_counts_add(&total.compressed, &counts[camera].compressed);
+    }
+    if (plan->n_debayered > 0) {
+        json_object_set_object_member(into, "debayer", describe_debayering(plan, &total.debayered));
+    }
+    if (compresses(plan)) {
+        JsonObject *compression = compression_describe(&total.compressed);
+        if (plan->options.backend == BACKEND_CUDA) {
+            json_object_set_array_member(compression, "links", describe_links(plan));
+        }
+        json_object_set_object_member(into, "compression", compression);
+    }
 }

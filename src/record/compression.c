@@ -1,0 +1,60 @@
+#include "record/compression.h"
+
+struct Compression {
+    size_t pixel_bytes;
+    Compressor *compressor;
+    FramePool *pool;
+    Frame *slot; /* its only one: the store is done with a stream before the next frame begins */
+};
+
+Compression *compression_new(const CompressorOptions *options, int numa_node, GError **error)
+{
+    g_autoptr(Compression) compression = g_new0(Compression, 1);
+    compression->pixel_bytes = image_bytes(options->shape);
+    compression->pool = frame_pool_new(1, compression->pixel_bytes, numa_node, error);
+    if (compression->pool == NULL) {
+        return NULL;
+    }
+    compression->slot = frame_pool_take(compression->pool);
+    compression->compressor = compressor_open(options, error);
+    size_t bytes = 0;
+    void *memory = frame_pool_memory(compression->pool, &bytes);
+    return compression->compressor != NULL && compression_share(compression, memory, bytes, error)
+               ? g_steal_pointer(&compression)
+               : NULL;
+}
+
+void compression_free(Compression *compression)
+{
+    g_clear_pointer(&compression->compressor, compressor_free);
+    g_clear_pointer(&compression->slot, frame_release);
+    g_clear_pointer(&compression->pool, frame_pool_free);
+    g_free(compression);
+}
+
+bool compression_share(Compression *compression, void *memory, size_t bytes, GError **error)
+{
+    return compressor_share(compression->compressor, memory, bytes, error);
+}
+
+bool compression_run(Compression *compression, const uint8_t *pixels, CompressedFrame *result,
+                     CompressorCounts *counts, GError **error)
+{
+    compressor_submit(compression->compressor, pixels, compression->slot->pixels);
+    result->stream.pixel_checksum = frame_checksum(pixels, compression->pixel_bytes);
+    bool done = compressor_collect(compression->compressor, &result->stream.bytes, error);
+    result->slot = result->stream.bytes > 0 ? compression->slot : NULL;
+    compressor_move_counts(compression->compressor, counts);
+    return done;
+}
+
+JsonObject *compression_describe(const CompressorCounts *counts)
+{
+    JsonObject *json = json_object_new();
+    json_object_set_int_member(json, "frames", counts->n_frames);
+    json_object_set_int_member(json, "grown_frames", counts->n_grown_frames);
+    json_object_set_int_member(json, "failed_frames", counts->n_failed_frames);
+    json_object_set_int_member(json, "bytes_in", counts->bytes_in);
+    json_object_set_int_member(json, "bytes_out", counts->bytes_out);
+    return json;
+}

@@ -1,0 +1,18 @@
+/* Where each camera's frames are debayered and compressed: on which GPU and how, or on how many
+ * CPUs. */
+#pragma once
+
+#include "record/pipeline.h"
+
+typedef struct WorkPlan WorkPlan;
+
+/* Says what it chose with g_message. Borrows the session. */
+WorkPlan *work_plan_new(const Session *session, const PipelineOptions *options, GError **error);
+void work_plan_free(WorkPlan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WorkPlan, work_plan_free)
+
+/* False if that camera's frames need no such work. A camera does both on one GPU, in one mode. */
+bool work_plan_converter(const WorkPlan *plan, int camera, ConverterOptions *converter);
+bool work_plan_compressor(const WorkPlan *plan, int camera, CompressorOptions *compressor);
+/* Adds the plan and what came of it, for the take. `counts` has an entry for each camera. */
+void work_plan_describe(const WorkPlan *plan, const WorkCounts *counts, JsonObject *into);
