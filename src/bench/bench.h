@@ -12,6 +12,7 @@ typedef struct {
     double fps;        /* likewise */
     const char *dir;   /* on the disk to measure */
     const char *image; /* a mosaic to fill the frames with, or NULL */
+    gboolean lossless; /* the pipeline compresses instead of debayering */
 } BenchOptions;
 
 typedef struct {
@@ -58,3 +59,4 @@ BenchReport *bench_lossless(const BenchOptions *options, GError **error);
 BenchReport *bench_receive(const BenchOptions *options, GError **error);
 BenchReport *bench_disk(const BenchOptions *options, GError **error);
 BenchReport *bench_pipeline(const BenchOptions *options, GError **error);
+BenchReport *bench_lossless_pipeline(const BenchOptions *options, GError **error);

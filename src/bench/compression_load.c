@@ -94,7 +94,8 @@ static bool check_feeds(const Run *run, GError **error)
             return false;
         }
         if (compressed.slot != NULL) {
-            memcpy(tiles_stream(run->tiles, frame), compressed.slot->pixels, compressed.stream.bytes);
+            memcpy(tiles_stream(run->tiles, frame), compressed.slot->pixels,
+                   compressed.stream.bytes);
         }
         if (!tiles_check(run->tiles, frame, compressed.stream.bytes,
                          load->compressor.backend == BACKEND_CUDA ? "the GPU" : "the CPU", error)) {
@@ -109,8 +110,8 @@ static bool measure(Run *run, CompressionOutcome *outcome, GError **error)
     const CompressionLoad *load = run->load;
     int64_t cpu_start_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     run->start = mono_now();
-    if (!parallel_run(load->n_cameras, load->n_cameras, load->fps > 0 ? feed_on_time : feed_flat_out,
-                      run, error)) {
+    if (!parallel_run(load->n_cameras, load->n_cameras,
+                      load->fps > 0 ? feed_on_time : feed_flat_out, run, error)) {
         return false;
     }
     double elapsed_ns = (double)(mono_now().ns - run->start.ns);
@@ -135,7 +136,11 @@ bool compression_load_run(const Tiles *tiles, const CompressionLoad *load,
     int64_t n_sets = load->fps > 0 ? MAX(llround(load->seconds * load->fps), 1) : 0;
     g_autofree Feed *feeds = g_new0(Feed, load->n_cameras);
     g_autofree atomic_bool *is_incomplete = g_new0(atomic_bool, n_sets);
-    Run run = {.tiles = tiles, .load = load, .feeds = feeds, .n_sets = n_sets, .is_incomplete = is_incomplete};
+    Run run = {.tiles = tiles,
+               .load = load,
+               .feeds = feeds,
+               .n_sets = n_sets,
+               .is_incomplete = is_incomplete};
     bool ok = open_feeds(&run, error) && check_feeds(&run, error) && measure(&run, outcome, error);
     for (int camera = 0; camera < load->n_cameras; camera++) {
         g_clear_pointer(&feeds[camera].compression, compression_free);

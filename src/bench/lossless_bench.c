@@ -1,12 +1,27 @@
 /* Lossless JPEG, in bytes of pixels a second. A rate counts only if every encoder gives the same
  * stream, and the decoder gives the frame back. */
 #include "base/clock.h"
-#include "bench/tiles.h"
+#include "bench/compression_load.h"
 #include "codec/lossless.h"
+#include "convert/gpu_choice.h"
+#include "gpu/trial.h"
 
 #include <string.h>
 
-enum { RATIO, PLAIN_C, CPU_ENCODE, CPU_DECODE, CPU_ENCODE_ALL, CPU_DECODE_ALL, N_FIGURES };
+enum {
+    RATIO,
+    PLAIN_C,
+    CPU_ENCODE,
+    CPU_DECODE,
+    CPU_ENCODE_ALL,
+    CPU_DECODE_ALL,
+    CUDA,
+    CUDA_COPY,
+    CUDA_MAPPED,
+    N_FIGURES
+};
+enum { N_GPU_ROUNDS = 51 };
+#define DEFAULT_SECONDS 1.0
 
 static const FigureKind kinds[N_FIGURES] = {
     [RATIO] = {"ratio", "x", "Raw over compressed size"},
@@ -15,6 +30,9 @@ static const FigureKind kinds[N_FIGURES] = {
     [CPU_DECODE] = {"cpu_decode", "GB/s", "Decode, one thread"},
     [CPU_ENCODE_ALL] = {"cpu_encode_all", "GB/s", "Encode a frame on all CPUs"},
     [CPU_DECODE_ALL] = {"cpu_decode_all", "GB/s", "Decode a frame on all CPUs"},
+    [CUDA] = {"cuda", "GB/s", "Encode on the GPU, frames there"},
+    [CUDA_COPY] = {"cuda_host_to_host", "GB/s", "  host to host, --gpu-memory copy"},
+    [CUDA_MAPPED] = {"cuda_mapped", "GB/s", "  host to host, --gpu-memory mapped"},
 };
 
 static double gb_per_s(const Tiles *tiles, int n_frames, double *samples_s, int n_samples)
@@ -81,6 +99,61 @@ static bool measure_cpu(const Tiles *tiles, int n_threads, Figure *encode, Figur
     return true;
 }
 
+static bool measure_kernels(const Tiles *tiles, Figure *figure, GError **error)
+{
+    double rounds_s[N_GPU_ROUNDS];
+    g_autoptr(GpuTrial) trial = gpu_trial_new(tiles->shape, N_TILED_FRAMES, tiles->memory, error);
+    if (trial == NULL || !gpu_trial_run(trial, GPU_WORK_LOSSLESS, N_GPU_ROUNDS, rounds_s, error)) {
+        return false;
+    }
+    for (int frame = 0; frame < N_TILED_FRAMES; frame++) {
+        size_t bytes = 0;
+        if (!gpu_trial_fetch_jpeg(trial, frame, tiles_stream(tiles, frame), &bytes, error) ||
+            !tiles_check(tiles, frame, bytes, "the GPU", error)) {
+            return false;
+        }
+    }
+    figure->value = gb_per_s(tiles, N_TILED_FRAMES, rounds_s, N_GPU_ROUNDS);
+    return true;
+}
+
+static bool measure_host_to_host(const Tiles *tiles, const GpuFacts *gpu, GpuMemory mode,
+                                 double seconds, Figure *figure, GError **error)
+{
+    g_autoptr(GError) obstacle = NULL;
+    if (!gpu_memory_resolve(&mode, gpu, &obstacle)) {
+        figure->not_measured = g_strdup(obstacle->message);
+        return true;
+    }
+    CompressionLoad load = {.compressor = {.backend = BACKEND_CUDA, .gpu_memory = mode},
+                            .n_cameras = N_TILED_FRAMES,
+                            .seconds = seconds > 0 ? seconds : DEFAULT_SECONDS};
+    CompressionOutcome outcome = {0};
+    bool ok = compression_load_run(tiles, &load, &outcome, error);
+    figure->value = outcome.gb_per_s;
+    return ok;
+}
+
+static bool measure_gpu(const Tiles *tiles, double seconds, BenchReport *report, GError **error)
+{
+    Figure *figures = report->figures;
+    g_autoptr(GError) obstacle = NULL;
+    report->gpu = gpu_probe(&obstacle);
+    int n_gpus = 0;
+    g_autofree GpuFacts *gpus = report->gpu != NULL ? gpu_list(&n_gpus, &obstacle) : NULL;
+    if (gpus == NULL) {
+        for (int i = CUDA; i <= CUDA_MAPPED; i++) {
+            figures[i].not_measured = g_strdup(obstacle->message);
+        }
+        return true;
+    }
+    return measure_kernels(tiles, &figures[CUDA], error) &&
+           measure_host_to_host(tiles, gpus, GPU_MEMORY_COPY, seconds, &figures[CUDA_COPY],
+                                error) &&
+           measure_host_to_host(tiles, gpus, GPU_MEMORY_MAPPED, seconds, &figures[CUDA_MAPPED],
+                                error);
+}
+
 BenchReport *bench_lossless(const BenchOptions *options, GError **error)
 {
     g_autoptr(Tiles) tiles = tiles_new(options, error);
@@ -94,6 +167,7 @@ BenchReport *bench_lossless(const BenchOptions *options, GError **error)
     bool ok = measure_plain_c(tiles, &figures[PLAIN_C], error) &&
               measure_cpu(tiles, 1, &figures[CPU_ENCODE], &figures[CPU_DECODE], error) &&
               measure_cpu(tiles, (int)g_get_num_processors(), &figures[CPU_ENCODE_ALL],
-                          &figures[CPU_DECODE_ALL], error);
+                          &figures[CPU_DECODE_ALL], error) &&
+              measure_gpu(tiles, options->seconds, report, error);
     return ok ? g_steal_pointer(&report) : NULL;
 }

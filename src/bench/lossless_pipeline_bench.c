@@ -1,4 +1,5 @@
-/* A rig's load through the compression of `record --store lossless`, with no network and no disk. */
+/* A rig's load through the compression of `record --store lossless`, with no network and no disk.
+ */
 #include "bench/compression_load.h"
 #include "convert/gpu_choice.h"
 

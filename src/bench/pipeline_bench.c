@@ -237,6 +237,9 @@ static bool measure_gpu(Race *race, BenchReport *report, GError **error)
 
 BenchReport *bench_pipeline(const BenchOptions *options, GError **error)
 {
+    if (options->lossless) {
+        return bench_lossless_pipeline(options, error);
+    }
     g_autoptr(Mosaics) mosaics = mosaics_new(options, error);
     if (mosaics == NULL) {
         return NULL;

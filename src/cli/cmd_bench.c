@@ -87,6 +87,8 @@ static ExitStatus run(int argc, char **argv, GError **error)
          "For disk: a folder on it (default: the current one)", "DIR"},
         {"image", 0, 0, G_OPTION_ARG_FILENAME, &image,
          "For lossless: a raw frame of your own to tile the frames with", "FILE.pgm"},
+        {"lossless", 0, 0, G_OPTION_ARG_NONE, &options.lossless,
+         "For pipeline: compress the load of --cameras at --fps, and discard it", NULL},
         {NULL},
     };
     if (!cli_parse(&command_bench, entries, argc, argv, error) ||
@@ -116,6 +118,7 @@ const Command command_bench = {
     .summary = "Measure how fast this host is",
     .examples = "  rigrec bench debayer\n"
                 "  rigrec bench debayer --width 2448 --height 2048 --json\n"
-                "  rigrec bench lossless --image frame.pgm\n",
+                "  rigrec bench lossless --image frame.pgm\n"
+                "  rigrec bench pipeline --lossless --seconds 30\n",
     .run = run,
 };

@@ -45,14 +45,21 @@ bool take_arguments_read(const TakeArguments *arguments, RecordOptions *options,
     options->out_dir = arguments->out;
     options->strict = arguments->strict;
     options->pipeline.debayer_all = arguments->debayer_all;
+    options->pipeline.compress_all = arguments->compress_all;
     if (arguments->out == NULL || arguments->out[0] == '\0') {
         return fail_usage(error, "say where the take goes: --out FOLDER");
     }
     if (arguments->sets != NULL && arguments->seconds != NULL) {
         return fail_usage(error, "give --sets or --seconds, not both");
     }
-    return store_mode_read_option(arguments->store, &options->pipeline.store, error) &&
-           parse_count("--sets", arguments->sets, &options->n_sets, error) &&
+    if (!store_mode_read_option(arguments->store, &options->pipeline.store, error)) {
+        return false;
+    }
+    if (arguments->compress_all && options->pipeline.store != STORE_NONE) {
+        return fail_usage(error, "--compress-all is a trial, for --store none; to keep the frames, "
+                                 "use --store lossless alone");
+    }
+    return parse_count("--sets", arguments->sets, &options->n_sets, error) &&
            parse_duration("--seconds", arguments->seconds, &options->duration_ns, error) &&
            start_time_parse(arguments->start_at, &options->start, error) &&
            parse_count("--png-every", arguments->png_every, &options->png_every, error) &&

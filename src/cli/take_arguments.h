@@ -13,6 +13,7 @@ typedef struct {
     char *backend;
     char *gpu_memory;
     gboolean debayer_all;
+    gboolean compress_all;
     gboolean strict;
 } TakeArguments;
 
@@ -22,13 +23,16 @@ typedef struct {
     {"strict", 0, 0, G_OPTION_ARG_NONE, &(arguments).strict,                                       \
      "Stop at the first set that is not complete", NULL},                                          \
     {"store", 0, 0, G_OPTION_ARG_STRING, &(arguments).store,                                       \
-     "raw (the default), rgb (debayered) or none (the index only)", "MODE"},                       \
+     "raw (the default), lossless (compressed), rgb (debayered) or none (the index only)",         \
+     "MODE"},                                                                                      \
     {"png-every", 0, 0, G_OPTION_ARG_STRING, &(arguments).png_every,                               \
      "Write sets 0, N, 2N, ... as debayered pictures too", "N"},                                   \
     {"backend", 0, 0, G_OPTION_ARG_STRING, &(arguments).backend,                                   \
-     "What debayers: auto (the default), cuda or cpu", "NAME"},                                    \
+     "What debayers and compresses: auto (the default), cuda or cpu", "NAME"},                     \
     {"debayer-all", 0, 0, G_OPTION_ARG_NONE, &(arguments).debayer_all,                             \
      "Debayer every frame, whatever is stored", NULL},                                             \
+    {"compress-all", 0, 0, G_OPTION_ARG_NONE, &(arguments).compress_all,                           \
+     "With --store none: compress every frame, and discard it", NULL},                             \
     {"gpu-memory", 0, 0, G_OPTION_ARG_STRING, &(arguments).gpu_memory,                             \
      "How frames reach the GPU: auto (the default), copy, mapped or managed", "MODE"}
 // clang-format on

@@ -4,13 +4,13 @@
 
 #include <stdio.h>
 
-/* What the take says about its debayering, or NULL. */
-static JsonObject *read_debayering(const char *take_dir)
+/* What the take says about a step of its pipeline, or NULL. */
+static JsonObject *read_step(const char *take_dir, const char *step)
 {
     g_autoptr(JsonObject) finished = NULL;
     g_autoptr(Manifest) manifest = manifest_read(take_dir, &finished, NULL);
-    return manifest != NULL && finished != NULL && json_object_has_member(finished, "debayer")
-               ? json_object_ref(json_object_get_object_member(finished, "debayer"))
+    return manifest != NULL && finished != NULL && json_object_has_member(finished, step)
+               ? json_object_ref(json_object_get_object_member(finished, step))
                : NULL;
 }
 
@@ -25,6 +25,26 @@ static void print_debayering(JsonObject *debayering)
     printf("\n");
 }
 
+static void print_compression(JsonObject *compression)
+{
+    int64_t n_grown = json_object_get_int_member(compression, "grown_frames");
+    int64_t n_failed = json_object_get_int_member(compression, "failed_frames");
+    int64_t bytes_out = json_object_get_int_member(compression, "bytes_out");
+    printf("compressed: %" G_GINT64_FORMAT " frames",
+           json_object_get_int_member(compression, "frames"));
+    if (n_grown > 0) {
+        printf("; %" G_GINT64_FORMAT " more would not shrink", n_grown);
+    }
+    if (n_failed > 0) {
+        printf("; the GPU failed on %" G_GINT64_FORMAT " more", n_failed);
+    }
+    if (bytes_out > 0) {
+        printf("; ratio %.2f",
+               (double)json_object_get_int_member(compression, "bytes_in") / (double)bytes_out);
+    }
+    printf("\n");
+}
+
 ExitStatus take_result_status(const FinishedTake *take)
 {
     ExitStatus status = take->has_summary ? summary_exit_status(&take->summary) : EXIT_FAILED;
@@ -35,12 +55,16 @@ ExitStatus take_result_status(const FinishedTake *take)
 void take_result_print(const FinishedTake *take)
 {
     g_autofree char *dir = g_filename_display_name(take->dir);
-    g_autoptr(JsonObject) debayering = read_debayering(take->dir);
+    g_autoptr(JsonObject) debayering = read_step(take->dir, "debayer");
     if (take->has_summary) {
         summary_print(&take->summary);
     }
     if (debayering != NULL) {
         print_debayering(debayering);
+    }
+    g_autoptr(JsonObject) compression = read_step(take->dir, "compression");
+    if (compression != NULL) {
+        print_compression(compression);
     }
     printf("take: %s\n", dir);
     if (take->n_pictures > 0) {
@@ -54,9 +78,13 @@ JsonObject *take_result_to_json(const FinishedTake *take, const RecordOptions *o
     JsonObject *json = take->has_summary ? summary_to_json(&take->summary) : json_object_new();
     json_object_set_string_member(json, "take", dir);
     json_object_set_string_member(json, "backend", backend_name(options->pipeline.backend));
-    JsonObject *debayering = read_debayering(take->dir);
+    JsonObject *debayering = read_step(take->dir, "debayer");
     if (debayering != NULL) {
         json_object_set_object_member(json, "debayer", debayering);
+    }
+    JsonObject *compression = read_step(take->dir, "compression");
+    if (compression != NULL) {
+        json_object_set_object_member(json, "compression", compression);
     }
     json_object_set_int_member(json, "pictures", take->n_pictures);
     if (take->failure != NULL) {

@@ -21,7 +21,7 @@ typedef struct {
     GThread *thread;
     const PipelineOutput **outputs; /* by slot; NULL for a frame that is not routed yet */
 
-    Converter *converter; /* only where mosaics are debayered */
+    Converter *converter;     /* only where mosaics are debayered */
     Compression *compression; /* only where frames are compressed */
 
     /* Only where they are stored as RGB. */
@@ -64,7 +64,8 @@ static void note_error(const Lane *lane, const PipelineOutput *output, GError *e
     output->on_error(error, output->data);
 }
 
-static Cause store(Lane *lane, const PipelineOutput *output, Frame *frame, CompressedFrame compressed, FrameLocation *location)
+static Cause store(Lane *lane, const PipelineOutput *output, Frame *frame,
+                   CompressedFrame compressed, FrameLocation *location)
 {
     GError *error = NULL;
     gpu_range_begin("write");
@@ -97,7 +98,8 @@ static void collect_or_warn(Lane *lane)
     }
 }
 
-static CompressedFrame compress_or_warn(Lane *lane, const PipelineOutput *output, const Frame *frame)
+static CompressedFrame compress_or_warn(Lane *lane, const PipelineOutput *output,
+                                        const Frame *frame)
 {
     CompressedFrame compressed = {0};
     g_autoptr(GError) error = NULL;
@@ -121,7 +123,8 @@ static void store_as_received(Lane *lane)
             converter_submit(lane->converter, frame->info.shape, frame->pixels, NULL);
         }
         FrameLocation location = {0};
-        Cause failure = store(lane, output, frame, compress_or_warn(lane, output, frame), &location);
+        Cause failure =
+            store(lane, output, frame, compress_or_warn(lane, output, frame), &location);
         if (lane->converter != NULL) {
             collect_or_warn(lane);
         }
@@ -149,8 +152,9 @@ static void finish_conversion(Lane *lane)
     }
     frame_release(oldest.mosaic);
     FrameLocation location = {0};
-    Cause failure =
-        converted ? store(lane, oldest.output, oldest.rgb, (CompressedFrame){0}, &location) : CAUSE_DEBAYER_FAILED;
+    Cause failure = converted
+                        ? store(lane, oldest.output, oldest.rgb, (CompressedFrame){0}, &location)
+                        : CAUSE_DEBAYER_FAILED;
     release(lane, oldest.output, oldest.rgb, location, failure);
 }
 
@@ -226,8 +230,10 @@ static bool prepare_lane(Lane *lane, int camera, GError **error)
     const WorkPlan *plan = lane->pipeline->plan;
     ConverterOptions converter;
     CompressorOptions compressor;
-    return (!work_plan_converter(plan, camera, &converter) || prepare_conversion(lane, converter, error)) &&
-           (!work_plan_compressor(plan, camera, &compressor) || prepare_compression(lane, &compressor, error));
+    return (!work_plan_converter(plan, camera, &converter) ||
+            prepare_conversion(lane, converter, error)) &&
+           (!work_plan_compressor(plan, camera, &compressor) ||
+            prepare_compression(lane, &compressor, error));
 }
 
 Pipeline *pipeline_new(Session *session, const PipelineOptions *options, GError **error)

@@ -1,6 +1,6 @@
 /* From a frame's verdict to the disk: a thread for each camera, on that camera's NUMA node, which
- * asks where the frame goes, has it debayered or compressed if that is wanted, and has it written. One pipeline
- * serves all the takes of a capture. */
+ * asks where the frame goes, has it debayered or compressed if that is wanted, and has it written.
+ * One pipeline serves all the takes of a capture. */
 #pragma once
 
 #include "capture/session.h"
@@ -16,7 +16,8 @@ typedef struct {
 /* One take's end of the pipeline. The calls come on a camera's thread. */
 typedef struct {
     /* Borrows the frame, and its stream if it has one. */
-    bool (*store)(Frame *frame, CompressedFrame compressed, FrameLocation *location, void *data, GError **error);
+    bool (*store)(Frame *frame, CompressedFrame compressed, FrameLocation *location, void *data,
+                  GError **error);
     /* A frame is lost to the disk or the GPU. Takes the error. Unless the take stores RGB, the GPU
      * loses none: its failure is a warning and a count. */
     void (*on_error)(GError *error, void *data);
@@ -34,7 +35,7 @@ typedef struct {
     StoreMode store;
     Backend backend; /* resolved */
     GpuMemory gpu_memory;
-    bool debayer_all; /* whatever is stored */
+    bool debayer_all;  /* whatever is stored */
     bool compress_all; /* though nothing is stored */
 } PipelineOptions;
 
@@ -52,5 +53,6 @@ void pipeline_resume(Pipeline *pipeline, Frame *frame, const PipelineOutput *out
 /* Stores what is left and ends the threads. */
 void pipeline_drain(Pipeline *pipeline);
 const PipelineOptions *pipeline_options(const Pipeline *pipeline);
-/* Adds what a take should keep about the GPU's or CPU's work. All of the output's frames must be done. */
+/* Adds what a take should keep about the GPU's or CPU's work. All of the output's frames must be
+ * done. */
 void pipeline_describe(const Pipeline *pipeline, const PipelineOutput *output, JsonObject *into);

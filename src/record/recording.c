@@ -67,7 +67,8 @@ static bool write_frame(TakeWriter *writer, Frame *frame, CompressedFrame compre
     return take_writer_store_stream(writer, compressed.slot, compressed.stream, location, error);
 }
 
-static bool store(Frame *frame, CompressedFrame compressed, FrameLocation *location, void *data, GError **error)
+static bool store(Frame *frame, CompressedFrame compressed, FrameLocation *location, void *data,
+                  GError **error)
 {
     const Recording *recording = data;
     int64_t set = frame->info.set;
@@ -119,18 +120,18 @@ Recording *recording_new(Session *session, Pipeline *pipeline, const Manifest *m
     }
     int n_cameras = manifest->n_cameras;
     Recording *recording = g_new(Recording, 1);
-    *recording = (Recording){
-        .session = session,
-        .pipeline = pipeline,
-        .manifest = manifest,
-        .plan = *plan,
-        .dir = g_strdup(plan->dir),
-        .output = {store, on_error, on_done, recording, g_new0(WorkCounts, n_cameras)},
-        .writer = writer,
-        .room = g_steal_pointer(&room),
-        .streams_before = g_new0(StreamStats, n_cameras),
-        .health.n_sets_wanted = plan->n_sets,
-        .n_lost_frames = g_new0(int64_t, n_cameras)};
+    *recording =
+        (Recording){.session = session,
+                    .pipeline = pipeline,
+                    .manifest = manifest,
+                    .plan = *plan,
+                    .dir = g_strdup(plan->dir),
+                    .output = {store, on_error, on_done, recording, g_new0(WorkCounts, n_cameras)},
+                    .writer = writer,
+                    .room = g_steal_pointer(&room),
+                    .streams_before = g_new0(StreamStats, n_cameras),
+                    .health.n_sets_wanted = plan->n_sets,
+                    .n_lost_frames = g_new0(int64_t, n_cameras)};
     pthread_mutex_init(&recording->lock, NULL);
     g_autofree char *name = g_filename_display_basename(plan->dir);
     g_strlcpy(recording->health.name, name, TAKE_NAME_BYTES);

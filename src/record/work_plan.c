@@ -75,8 +75,7 @@ static bool choose_gpus(WorkPlan *plan, GError **error)
     return true;
 }
 
-WorkPlan *work_plan_new(const Session *session, const PipelineOptions *options,
-                              GError **error)
+WorkPlan *work_plan_new(const Session *session, const PipelineOptions *options, GError **error)
 {
     g_autoptr(WorkPlan) plan = g_new0(WorkPlan, 1);
     plan->session = session;
@@ -90,9 +89,12 @@ WorkPlan *work_plan_new(const Session *session, const PipelineOptions *options,
         return choose_gpus(plan, error) ? g_steal_pointer(&plan) : NULL;
     }
     if (options->gpu_memory != GPU_MEMORY_AUTO) {
-        g_warning("--gpu-memory has no effect, since %s",
-                  !is_needed ? "only --store rgb, --store lossless and --debayer-all send frames through it"
-                  : plan->n_debayered > 0 ? "the CPU debayers" : "the CPU compresses");
+        g_warning(
+            "--gpu-memory has no effect, since %s",
+            !is_needed
+                ? "only --store rgb, --store lossless and --debayer-all send frames through it"
+            : plan->n_debayered > 0 ? "the CPU debayers"
+                                    : "the CPU compresses");
     }
     return g_steal_pointer(&plan);
 }
@@ -146,7 +148,8 @@ bool work_plan_compressor(const WorkPlan *plan, int camera, CompressorOptions *c
         return false;
     }
     const StreamConfig *stream = &plan->session->streams[camera];
-    *compressor = (CompressorOptions){.backend = plan->options.backend, .shape = stream->facts.shape};
+    *compressor =
+        (CompressorOptions){.backend = plan->options.backend, .shape = stream->facts.shape};
     if (compressor->backend == BACKEND_CUDA) {
         compressor->gpu = plan->links[stream->config->link].gpu;
         compressor->gpu_memory = plan->memories[compressor->gpu];

@@ -113,12 +113,13 @@ bool gpu_encoder_wait(GpuEncoder *encoder G_GNUC_UNUSED, size_t *jpeg_bytes, GEr
     return !stage.gpu_fails || fail(error, "the GPU fell off the bus");
 }
 
-static bool store(Frame *frame, CompressedFrame compressed, FrameLocation *location G_GNUC_UNUSED, void *data G_GNUC_UNUSED,
-                  GError **error G_GNUC_UNUSED)
+static bool store(Frame *frame, CompressedFrame compressed, FrameLocation *location G_GNUC_UNUSED,
+                  void *data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     if (compressed.slot != NULL) {
         g_assert_cmpuint(compressed.stream.bytes, ==, stage.jpeg_bytes);
-        g_assert_cmphex(compressed.stream.pixel_checksum, ==, frame_checksum(frame->pixels, image_bytes(SHAPE)));
+        g_assert_cmphex(compressed.stream.pixel_checksum, ==,
+                        frame_checksum(frame->pixels, image_bytes(SHAPE)));
         tell("stream written");
         return true;
     }
@@ -197,7 +198,8 @@ static void pass_one_frame(Session *session, const Case *test)
     JsonObject *counts = json_object_get_object_member(outcome, "debayer");
     g_assert_cmpint(json_object_get_int_member(counts, "frames"), ==, !test->gpu_fails);
     g_assert_cmpint(json_object_get_int_member(counts, "failed_frames"), ==, test->gpu_fails);
-    g_assert_cmpint(work.compressed.n_failed_frames, ==, test->gpu_fails && test->store == STORE_LOSSLESS);
+    g_assert_cmpint(work.compressed.n_failed_frames, ==,
+                    test->gpu_fails && test->store == STORE_LOSSLESS);
 }
 
 static void test_story_of_a_frame(const void *data)
