@@ -50,6 +50,16 @@ def test_the_lossless_ratio_is_that_of_the_picture(rigrec, tmp_path):
     assert "tile.png is not a raw frame" in bench(noise, status=2).stderr
 
 
+def test_a_load_passes_through_the_encoder(rigrec):
+    load = ["--cameras", 3, "--fps", 50, "--seconds", 0.1]
+    report = rigrec.json("bench", "pipeline", "--lossless", *SMALL, *load)
+    figures = {name: figure["value"] for name, figure in report["figures"].items()}
+    assert figures["offered"] == pytest.approx(3 * 50 * 101 * 50 / 1e9)
+    assert figures["compressed"] <= figures["offered"]
+    assert figures["complete_sets"] <= figures["sets"] == 5
+    assert figures["complete_sets"] == 0 or 1.8 < figures["ratio"] < 2.4
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [("colour", "no benchmark 'colour'; use "), ("debayer --width 3", "--width is 3")],
