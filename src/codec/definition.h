@@ -132,6 +132,17 @@ LOSSLESS_CODE LosslessCode lossless_code(const LosslessTable *table, int differe
     return code;
 }
 
+/* One pass of a bubble sort. */
+LOSSLESS_CODE void lossless_sink_least(uint64_t *values, int last)
+{
+    for (int i = 0; i < last; i++) {
+        uint64_t one = values[i];
+        uint64_t other = values[i + 1];
+        values[i] = one > other ? one : other;
+        values[i + 1] = one > other ? other : one;
+    }
+}
+
 /* Huffman's algorithm on the counts of the surveyed rows. Every category gets a code, since the
  * other rows may need it. */
 LOSSLESS_CODE LosslessTable lossless_fit(const uint32_t counts[LOSSLESS_N_CATEGORIES])
@@ -139,7 +150,6 @@ LOSSLESS_CODE LosslessTable lossless_fit(const uint32_t counts[LOSSLESS_N_CATEGO
     /* JPEG forbids the code of all ones. A last leaf of no weight takes it. */
     enum { N_LEAVES = LOSSLESS_N_CATEGORIES + 1 };
     /* A tree is its weight above a bit for each of its leaves, so no two are equal. */
-    const uint64_t leaves = (1U << N_LEAVES) - 1;
     uint64_t trees[N_LEAVES];
     int depths[N_LEAVES];
     for (int i = 0; i < N_LEAVES; i++) {
@@ -148,18 +158,11 @@ LOSSLESS_CODE LosslessTable lossless_fit(const uint32_t counts[LOSSLESS_N_CATEGO
         depths[i] = 0;
     }
     for (int last = N_LEAVES - 1; last > 0; last--) {
-        /* Two passes of a bubble sort bring the lightest two to the end. */
-        for (int end = last; end >= last - 1; end--) {
-            for (int i = 0; i < end; i++) {
-                uint64_t one = trees[i];
-                uint64_t other = trees[i + 1];
-                trees[i] = one > other ? one : other;
-                trees[i + 1] = one > other ? other : one;
-            }
-        }
+        lossless_sink_least(trees, last);
+        lossless_sink_least(trees, last - 1);
         trees[last - 1] += trees[last];
         for (int i = 0; i < N_LEAVES; i++) {
-            depths[i] += (int)((trees[last - 1] & leaves) >> i & 1);
+            depths[i] += (int)(trees[last - 1] >> i & 1);
         }
     }
 

@@ -44,7 +44,7 @@ const RowCoderOps *const row_coder_versions[] = {
 const RowCoderOps *row_coder_fastest(void)
 {
     const RowCoderOps *const *ops = row_coder_versions;
-    while (!(*ops)->usable()) {
+    while (ops[1] != NULL && !ops[0]->usable()) {
         ops++;
     }
     return *ops;
