@@ -16,7 +16,7 @@ LAYERS = [
     "rig sync debayer image kernels",
     "camera trigger ptp gpu store",
     "receive convert discover host",
-    "capture export emulator preview",
+    "capture export archive emulator preview",
     "check",
     "record calibrate report setup",
     "bench live",

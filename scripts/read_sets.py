@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Reads a take's aligned sets as NumPy arrays. Copy it; it needs only numpy and mcap 1.6.
+"""Reads a take's aligned sets as NumPy arrays. Copy it; it needs only numpy and mcap 1.6,
+and imagecodecs for a compressed take.
 
 Usage: read_sets.py TAKE
 
@@ -24,7 +25,7 @@ from numpy.typing import NDArray
 # docs/format.md specifies these.
 INDEX_HEADER = struct.Struct("<32xI28x")  # the size of a record
 SET = struct.Struct("<qq")  # number, scheduled time
-ENTRY = struct.Struct("<qI8xB3x")  # timestamp, segment, status
+ENTRY = struct.Struct("<qI4xIB3x")  # timestamp, segment, stored bytes, status
 STATUSES = {0: "ok", 1: "mistimed", 2: "incomplete"}
 FORMATS = {"BayerRG8", "BayerGR8", "BayerGB8", "BayerBG8", "Mono8", "RGB8"}
 
@@ -52,6 +53,17 @@ class Set:
         return all(frame.status == "ok" for frame in self.frames.values())
 
 
+def decode(stream: bytes) -> NDArray[np.uint8]:
+    """The samples of a lossless JPEG stream, in order, are the frame's bytes."""
+    try:
+        import imagecodecs  # noqa: PLC0415 - a raw take does without it
+    except ImportError as error:
+        raise TakeError("the take is compressed; run 'pip install imagecodecs'") from error
+    pixels: NDArray[np.uint8] = imagecodecs.jpeg8_decode(stream)
+    pixels.flags.writeable = False
+    return pixels
+
+
 class Camera(ExitStack):
     """Keeps one segment open."""
 
@@ -66,19 +78,20 @@ class Camera(ExitStack):
         if self.format not in FORMATS:
             raise TakeError(f"{self.name} is {self.format}, which this script does not know")
 
-    def read(self, segment: int, number: int, timestamp_ns: int) -> NDArray[np.uint8]:
+    def read(self, segment: int, number: int, timestamp_ns: int, size: int) -> NDArray[np.uint8]:
         path = self.folder / f"{segment:06}.mcap"
         try:
             if self.current is None or self.current[0] != path:
                 self.close()
                 self.current = path, make_reader(self.enter_context(path.open("rb")))
             found = self.current[1].iter_messages(starting_at=timestamp_ns, ending_at=timestamp_ns)
-            for _, _, message in found:
+            for _, channel, message in found:
                 if message.sequence == number:
-                    # The pixels end the sensor_msgs/Image, so there is no need to decode it.
-                    data = np.frombuffer(message.data, np.uint8)
-                    return data[-np.prod(self.shape) :].reshape(self.shape)
-        except (OSError, McapError, ValueError, struct.error) as error:
+                    # The data ends an Image or a CompressedImage, so there is no need to parse it.
+                    if channel.topic.endswith("/compressed"):
+                        return decode(message.data[-size:]).reshape(self.shape)
+                    return np.frombuffer(message.data, np.uint8)[-size:].reshape(self.shape)
+        except (OSError, McapError, ValueError, RuntimeError, struct.error) as error:
             raise TakeError(f"cannot read {path} ({error!r}); run 'rigrec verify'") from error
         raise TakeError(f"{path} lacks set {number}; run 'rigrec verify --deep'")
 
@@ -88,8 +101,8 @@ def read_sets(take: Path, first: int = 0, keep_mistimed: bool = False) -> Iterat
     manifest = json.loads((take / "take.json").read_text(encoding="utf-8"))
     if manifest["version"] > 1:
         raise TakeError(f"{take} is of a newer format than this script knows")
-    if manifest["store"] not in ("raw", "rgb"):
-        raise TakeError(f"{take} was made with --store {manifest['store']}; this reads raw and rgb")
+    if manifest["store"] not in ("raw", "rgb", "lossless"):
+        raise TakeError(f"{take} was made with --store {manifest['store']}, which this cannot read")
     if "finished" not in manifest:
         raise TakeError(f"{take} is unfinished; once nothing is recording, run 'rigrec recover'")
     wanted = ("ok", "mistimed") if keep_mistimed else ("ok",)
@@ -104,11 +117,12 @@ def read_sets(take: Path, first: int = 0, keep_mistimed: bool = False) -> Iterat
                 raise TakeError(f"{take}/index is damaged at set {number}; run 'rigrec verify'")
             frames = {}
             for place, camera in enumerate(cameras):
-                stamp_ns, segment, status = ENTRY.unpack_from(record, SET.size + place * ENTRY.size)
+                entry = ENTRY.unpack_from(record, SET.size + place * ENTRY.size)
+                stamp_ns, segment, size, status = entry
                 frame = frames[camera.name] = Frame(STATUSES.get(status, "missing"), camera.format)
                 if frame.status in wanted:
                     frame.exposure_ns = stamp_ns - camera.offset_ns
-                    frame.pixels = camera.read(segment, number, stamp_ns)
+                    frame.pixels = camera.read(segment, number, stamp_ns, size)
             yield Set(number, SET.unpack_from(record)[1], frames)
 
 

@@ -63,6 +63,16 @@ char *cli_shell_word(const char *path)
     return plain ? g_steal_pointer(&name) : g_shell_quote(name);
 }
 
+bool cli_read_number(const char *option, const char *text, int max, int *number, GError **error)
+{
+    gint64 value = 0;
+    if (text != NULL && !g_ascii_string_to_signed(text, 10, 1, max, &value, NULL)) {
+        return fail_usage(error, "--%s '%s' is not a whole number from 1 to %d", option, text, max);
+    }
+    *number = (int)value;
+    return true;
+}
+
 bool cli_wants_json(void)
 {
     return wants_json;

@@ -28,12 +28,14 @@ typedef struct {
 extern const Command command_record, command_arm, command_verify, command_info, command_report,
     command_recover, command_export, command_debayer, command_emulate, command_bench,
     command_calibrate, command_show, command_discover, command_set_ip, command_features,
-    command_init, command_check;
+    command_init, command_check, command_compress, command_decompress;
 
 /* Reads the options, --json and --help. The operands are then argv[1] to argv[n_operands], or up
  * to the NULL in argv. */
 bool cli_parse(const Command *command, const GOptionEntry *options, int argc, char **argv,
                GError **error);
+/* From 1 to `max`, or 0 for an option that was not given. */
+bool cli_read_number(const char *option, const char *text, int max, int *number, GError **error);
 /* For a command whose --interface is required. */
 bool cli_need_interfaces(char *const *interfaces, GError **error);
 /* A path as it would be typed, for a command that is suggested. The caller frees. */

@@ -98,17 +98,6 @@ static ExitStatus export_take(ExportRequest request, GError **error)
     return judge(&request, &result);
 }
 
-/* Leaves 0 for an option that was not given. */
-static bool read_number(const char *option, const char *text, int max, int *number, GError **error)
-{
-    gint64 value = 0;
-    if (text != NULL && !g_ascii_string_to_signed(text, 10, 1, max, &value, NULL)) {
-        return fail_usage(error, "--%s '%s' is not a whole number from 1 to %d", option, text, max);
-    }
-    *number = (int)value;
-    return true;
-}
-
 /* GLib's FILENAME passes the bytes on as they are, whatever the locale. */
 #define TEXT_OPTION(name, variable, help, placeholder)                            \
     {                                                                             \
@@ -168,9 +157,9 @@ static ExitStatus run(int argc, char **argv, GError **error)
     };
     int stride = 0;
     if (request.format == NULL || !backend_from_name(backend, &request.backend, error) ||
-        !read_number("every", every, G_MAXINT, &stride, error) ||
-        !read_number("quality", quality, MAX_QUALITY, &request.quality, error) ||
-        !read_number("threads", threads, MAX_THREADS, &request.n_threads, error)) {
+        !cli_read_number("every", every, G_MAXINT, &stride, error) ||
+        !cli_read_number("quality", quality, MAX_QUALITY, &request.quality, error) ||
+        !cli_read_number("threads", threads, MAX_THREADS, &request.n_threads, error)) {
         return EXIT_FAILED;
     }
     request.selection = (SelectionOptions){sets, seconds, stride, cameras, complete_only, shard};

@@ -28,7 +28,11 @@ static void visit(const FrameSet *set, void *data)
     for (int camera = 0; camera < set->n_cameras; camera++) {
         const SetEntry *entry = &set->entries[camera];
         overview->n_ok[camera] += entry->status == STATUS_OK;
-        overview->stored_bytes += status_is_whole(entry->status) ? entry->location.bytes : 0;
+        if (status_is_whole(entry->status) && entry->location.bytes > 0) {
+            overview->stored_bytes += entry->location.bytes;
+            overview->pixel_bytes +=
+                (int64_t)image_bytes(overview->manifest->cameras[camera].shape);
+        }
     }
     if (pass->callers.visit != NULL) {
         pass->callers.visit(set, pass->callers.visit_data);
@@ -160,6 +164,11 @@ static char *describe_store(const Overview *overview)
         return g_strdup("no frames (--store none)");
     }
     g_autofree char *size = g_format_size((guint64)overview->stored_bytes);
+    if (overview->manifest->store == STORE_LOSSLESS && overview->stored_bytes > 0) {
+        g_autofree char *raw = g_format_size((guint64)overview->pixel_bytes);
+        return g_strdup_printf("%s of frames, compressed %.2f:1 from %s (--store lossless)", size,
+                               (double)overview->pixel_bytes / (double)overview->stored_bytes, raw);
+    }
     return g_strdup_printf("%s of frames (--store %s)", size,
                            store_mode_name(overview->manifest->store));
 }
@@ -297,6 +306,7 @@ void overview_add_json(const Overview *overview, JsonObject *result)
     set_if_known(result, "timescale", member_string(manifest->timescale, "name"));
     set_if_known(result, "store", store_mode_name(manifest->store));
     json_object_set_int_member(result, "stored_bytes", overview->stored_bytes);
+    json_object_set_int_member(result, "pixel_bytes", overview->pixel_bytes);
     JsonArray *cameras = json_array_new();
     for (int i = 0; i < manifest->n_cameras; i++) {
         json_array_add_object_element(cameras,

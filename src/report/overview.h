@@ -14,6 +14,7 @@ typedef struct {
     TakeSummary summary;
     int64_t *n_ok;        /* by camera */
     int64_t stored_bytes; /* of the frames of sets */
+    int64_t pixel_bytes;  /* of those frames, decoded */
     Instant first;        /* of the sets whose scheduled time is known; time 0 if there is none */
     Instant last;
 } Overview;

@@ -47,7 +47,7 @@ bool frame_hash_stored(DiskFile *file, int64_t offset, size_t bytes, uint8_t *pi
     return true;
 }
 
-static bool read_pixels(DiskFile *file, int64_t offset, const FrameMetadata *found, uint8_t *pixels,
+static bool read_stored(DiskFile *file, int64_t offset, const FrameMetadata *found, uint8_t *pixels,
                         GError **error)
 {
     uint64_t checksum = 0;
@@ -58,8 +58,18 @@ static bool read_pixels(DiskFile *file, int64_t offset, const FrameMetadata *fou
            fail(error, "%s: the pixels do not match their checksum", file->path);
 }
 
+bool frame_decode(const FrameMetadata *metadata, const uint8_t *stream, uint8_t *pixels,
+                  int n_threads, GError **error)
+{
+    size_t pixel_bytes = image_bytes(metadata->info.shape);
+    return lossless_decode(stream, metadata->stored_bytes, pixels, pixel_bytes, n_threads, error) &&
+           (frame_checksum(pixels, pixel_bytes) == metadata->pixel_checksum ||
+            fail(error,
+                 "the stream is as it was written, but does not decode to the original pixels"));
+}
+
 static bool read_stream(DiskFile *file, int64_t offset, const FrameMetadata *found, uint8_t *pixels,
-                        GError **error)
+                        int n_threads, GError **error)
 {
     size_t pixel_bytes = image_bytes(found->info.shape);
     g_autofree uint8_t *stream = g_try_malloc(found->stored_bytes);
@@ -68,17 +78,21 @@ static bool read_stream(DiskFile *file, int64_t offset, const FrameMetadata *fou
     if (stream == NULL || pixels == NULL) {
         return fail(error, "%s: no memory to decode the frame in", file->path);
     }
-    if (!read_pixels(file, offset, found, stream, error)) {
+    if (!read_stored(file, offset, found, stream, error)) {
         return false;
     }
-    if (!lossless_decode(stream, found->stored_bytes, pixels, pixel_bytes, 1, error)) {
+    if (!frame_decode(found, stream, pixels, n_threads, error)) {
         g_prefix_error(error, "%s: ", file->path);
         return false;
     }
-    return frame_checksum(pixels, pixel_bytes) == found->pixel_checksum ||
-           fail(error,
-                "%s: the stream is as it was written, but does not decode to the original pixels",
-                file->path);
+    return true;
+}
+
+bool frame_read_pixels(DiskFile *file, int64_t offset, const FrameMetadata *metadata,
+                       uint8_t *pixels, int n_threads, GError **error)
+{
+    return metadata->compressed ? read_stream(file, offset, metadata, pixels, n_threads, error)
+                                : read_stored(file, offset, metadata, pixels, error);
 }
 
 static bool read_from(DiskFile *file, const Manifest *manifest, StoredFrame frame, uint8_t *pixels,
@@ -95,8 +109,7 @@ static bool read_from(DiskFile *file, const Manifest *manifest, StoredFrame fram
         g_prefix_error(error, "%s: ", file->path);
         return false;
     }
-    return found.compressed ? read_stream(file, offset, &found, pixels, error)
-                            : read_pixels(file, offset, &found, pixels, error);
+    return frame_read_pixels(file, offset, &found, pixels, 1, error);
 }
 
 bool frame_read(const char *dir, const Manifest *manifest, StoredFrame frame, uint8_t *pixels,

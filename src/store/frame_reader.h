@@ -3,7 +3,7 @@
 
 #include "frame/status.h"
 #include "store/disk.h"
-#include "store/manifest.h"
+#include "store/frame_page.h"
 
 typedef struct {
     int camera;
@@ -16,6 +16,12 @@ typedef struct {
  * check only. The error names camera, set and file. */
 bool frame_read(const char *dir, const Manifest *manifest, StoredFrame frame, uint8_t *pixels,
                 GError **error);
+/* The last step of that, for metadata that is known to fit the camera. */
+bool frame_read_pixels(DiskFile *file, int64_t offset, const FrameMetadata *metadata,
+                       uint8_t *pixels, int n_threads, GError **error);
+/* Fails unless a compressed frame's stream gives back the original pixels. */
+bool frame_decode(const FrameMetadata *metadata, const uint8_t *stream, uint8_t *pixels,
+                  int n_threads, GError **error);
 /* The checksum of what lies there, which is also read into `pixels` unless that is NULL. */
 bool frame_hash_stored(DiskFile *file, int64_t offset, size_t bytes, uint8_t *pixels,
                        uint64_t *checksum, GError **error);

@@ -10,6 +10,8 @@
 #define TAKE_JOURNAL_FILE "journal.jsonl"
 #define TAKE_INDEX_FILE "index"
 #define TAKE_SEALED_FILE "sealed.txt"
+/* In place of take.json while `compress` or `decompress` writes the folder. */
+#define TAKE_UNFINISHED_COPY "take.json.unfinished"
 
 /* Relative to the take: "cam01/000000.mcap" or "cam01/strays/000000.mcap". */
 char *layout_segment_file(const char *camera, bool strays, uint32_t number);

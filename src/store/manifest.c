@@ -267,10 +267,25 @@ static JsonObject *load(const char *path, GError **error)
     return root;
 }
 
+bool manifest_refuse_unfinished_copy(const char *dir, GError **error)
+{
+    g_autofree char *note = g_build_filename(dir, TAKE_UNFINISHED_COPY, NULL);
+    return disk_size(note) < 0 || fail(error,
+                                       "%s is an unfinished copy of a take; unless a rigrec is "
+                                       "still writing it, delete it and copy the take again",
+                                       dir);
+}
+
+JsonObject *manifest_read_json(const char *dir, GError **error)
+{
+    g_autofree char *path = g_build_filename(dir, TAKE_MANIFEST_FILE, NULL);
+    return manifest_refuse_unfinished_copy(dir, error) ? load(path, error) : NULL;
+}
+
 Manifest *manifest_read(const char *dir, JsonObject **finished, GError **error)
 {
     g_autofree char *path = g_build_filename(dir, TAKE_MANIFEST_FILE, NULL);
-    g_autoptr(JsonObject) root = load(path, error);
+    g_autoptr(JsonObject) root = manifest_read_json(dir, error);
     if (root == NULL) {
         return NULL;
     }
@@ -287,7 +302,7 @@ Manifest *manifest_read(const char *dir, JsonObject **finished, GError **error)
 bool manifest_amend(const char *dir, JsonObject *finished, GError **error)
 {
     g_autofree char *path = g_build_filename(dir, TAKE_MANIFEST_FILE, NULL);
-    g_autoptr(JsonObject) root = load(path, error);
+    g_autoptr(JsonObject) root = manifest_read_json(dir, error);
     if (root == NULL) {
         return false;
     }

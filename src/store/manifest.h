@@ -62,5 +62,9 @@ bool manifest_write(const Manifest *manifest, JsonObject *finished, const char *
                     GError **error);
 /* Replaces only `finished`, which is borrowed, in DIR/take.json. */
 bool manifest_amend(const char *dir, JsonObject *finished, GError **error);
+/* Fails, with the mend, if `compress` or `decompress` has not finished writing that folder. */
+bool manifest_refuse_unfinished_copy(const char *dir, GError **error);
+/* DIR/take.json with every member, known or not. The caller unrefs it. */
+JsonObject *manifest_read_json(const char *dir, GError **error);
 /* The caller unrefs `*finished`, which is NULL for a take that was never finished. */
 Manifest *manifest_read(const char *dir, JsonObject **finished, GError **error);

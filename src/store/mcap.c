@@ -15,7 +15,6 @@ enum {
     OP_CHUNK_INDEX = 0x08,
     OP_STATISTICS = 0x0b,
     OP_SUMMARY_OFFSET = 0x0e,
-    OP_DATA_END = 0x0f,
 };
 enum { CHANNEL_ENTRY_BYTES = 10, CHUNK_HEADER_BYTES = 49, FOOTER_CONTENT_BYTES = 20 };
 
@@ -272,7 +271,7 @@ static int64_t put_summary(GByteArray *out, int64_t file_offset, McapChannels ch
 
 void mcap_put_end(GByteArray *out, int64_t file_offset, McapChannels channels, const GArray *chunks)
 {
-    mcap_put_record_header(out, OP_DATA_END, 4);
+    mcap_put_record_header(out, MCAP_OP_DATA_END, 4);
     put(out, 0, 4); /* no CRC */
     guint summary = out->len;
     int64_t offsets_at = chunks != NULL ? put_summary(out, file_offset, channels, chunks) : 0;

@@ -7,6 +7,7 @@
 enum {
     MCAP_RECORD_HEADER_BYTES = 9, /* opcode and length */
     MCAP_MESSAGE_INDEX_BYTES = 31,
+    MCAP_OP_DATA_END = 0x0f,
     MCAP_OP_FRAME_METADATA = 0x80,
     MCAP_OP_PADDING = 0x81,
 };

@@ -305,18 +305,9 @@ static void describe_sizes(const Recovery *recovery, bool strays, JsonObject *fi
     JsonObject *cameras = json_object_new();
     for (guint i = 0; i < recovery->jobs->len; i++) {
         const SegmentJob *job = &g_array_index(recovery->jobs, SegmentJob, i);
-        if (job->id.strays != strays || job->result.bytes == 0) {
-            continue;
+        if (job->id.strays == strays) {
+            segment_sizes_add(cameras, recovery->manifest, job->id, job->result.bytes);
         }
-        const char *name = recovery->manifest->cameras[job->id.camera].name;
-        if (!json_object_has_member(cameras, name)) {
-            json_object_set_array_member(cameras, name, json_array_new());
-        }
-        JsonArray *sizes = member_array(cameras, name);
-        while (json_array_get_length(sizes) < job->id.number) {
-            json_array_add_int_element(sizes, 0);
-        }
-        json_array_add_int_element(sizes, job->result.bytes);
     }
     json_object_set_object_member(finished, strays ? "stray_segment_bytes" : "segment_bytes",
                                   cameras);

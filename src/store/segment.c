@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "store/disk.h"
 #include "store/layout.h"
+#include "store/members.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -65,6 +66,33 @@ McapChannels segment_channels(const Manifest *manifest, SegmentId id)
 {
     return (McapChannels){layout_topic(manifest->cameras[id.camera].name, id.strays),
                           manifest->store == STORE_LOSSLESS};
+}
+
+bool segment_may_hold(const Manifest *manifest, SegmentId id, const FrameMetadata *metadata)
+{
+    const FrameInfo *info = &metadata->info;
+    int64_t n_sets = manifest->sets_per_segment;
+    bool in_place = id.strays ? info->set == SET_STRAY
+                              : info->set >= 0 && info->set <= UINT32_MAX && n_sets > 0 &&
+                                    info->set / n_sets <= id.number;
+    return in_place && info->camera == id.camera && status_is_whole(info->status) &&
+           frame_fits_camera(metadata, manifest, id.camera);
+}
+
+void segment_sizes_add(JsonObject *cameras, const Manifest *manifest, SegmentId id, int64_t bytes)
+{
+    if (bytes == 0) {
+        return;
+    }
+    const char *name = manifest->cameras[id.camera].name;
+    if (!json_object_has_member(cameras, name)) {
+        json_object_set_array_member(cameras, name, json_array_new());
+    }
+    JsonArray *sizes = member_array(cameras, name);
+    while (json_array_get_length(sizes) < id.number) {
+        json_array_add_int_element(sizes, 0);
+    }
+    json_array_add_int_element(sizes, bytes);
 }
 
 Segment *segment_create(const char *dir, const Manifest *manifest, SegmentId id, GError **error)

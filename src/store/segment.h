@@ -18,6 +18,10 @@ typedef struct {
 
 /* The caller frees the topic. */
 McapChannels segment_channels(const Manifest *manifest, SegmentId id);
+/* Whether the segment is a place for this frame of its take. */
+bool segment_may_hold(const Manifest *manifest, SegmentId id, const FrameMetadata *metadata);
+/* Adds a file to take.json's sizes by camera, unless it has none. Numbers must rise. */
+void segment_sizes_add(JsonObject *cameras, const Manifest *manifest, SegmentId id, int64_t bytes);
 
 /* Borrows the manifest. */
 Segment *segment_create(const char *dir, const Manifest *manifest, SegmentId id, GError **error);

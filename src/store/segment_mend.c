@@ -20,6 +20,7 @@ typedef struct {
     const TakeCamera *camera;
     McapChannels channels;
     int64_t slot_bytes; /* of a raw frame */
+    uint8_t *decoding;  /* room for a frame, then for its stream; NULL until it is needed */
     Patch patch;
     GByteArray *records;
     GArray *starts;  /* of int64_t: the slots worth keeping, whole or not */
@@ -32,6 +33,7 @@ typedef struct {
 static void mender_clear(Mender *mender)
 {
     g_free(mender->channels.topic);
+    g_free(mender->decoding);
     patch_clear(&mender->patch);
     g_byte_array_unref(mender->records);
     g_array_unref(mender->starts);
@@ -55,17 +57,6 @@ static bool refuse(const Mender *mender, GError **error)
                 mender->patch.file->path);
 }
 
-static bool belongs_here(const Mender *mender, const FrameMetadata *metadata)
-{
-    const FrameInfo *info = &metadata->info;
-    int64_t n_sets = mender->manifest->sets_per_segment;
-    bool in_place = mender->id.strays ? info->set == SET_STRAY
-                                      : info->set >= 0 && info->set <= UINT32_MAX && n_sets > 0 &&
-                                            info->set / n_sets <= mender->id.number;
-    return in_place && info->camera == mender->id.camera && status_is_whole(info->status) &&
-           frame_fits_camera(metadata, mender->manifest, mender->id.camera);
-}
-
 static void keep_frame(Mender *mender, const FrameMetadata *metadata, int64_t start, GArray *found)
 {
     const FrameInfo *info = &metadata->info;
@@ -81,6 +72,28 @@ static void keep_frame(Mender *mender, const FrameMetadata *metadata, int64_t st
                         metadata->scheduled,
                         {info->status, info->cause, true, info->timestamp, location}};
     g_array_append_val(found, frame);
+}
+
+/* A read that fails says nothing about the frame, so it is an error. */
+static bool check_pixels(Mender *mender, const FrameMetadata *metadata, int64_t offset, bool *whole,
+                         GError **error)
+{
+    size_t pixel_bytes = image_bytes(mender->camera->shape);
+    if (metadata->compressed && mender->decoding == NULL) {
+        mender->decoding = g_try_malloc(2 * pixel_bytes);
+        if (mender->decoding == NULL) {
+            return fail(error, "%s: no memory to decode a frame in", mender->patch.file->path);
+        }
+    }
+    uint8_t *stream = metadata->compressed ? mender->decoding + pixel_bytes : NULL;
+    uint64_t checksum = 0;
+    if (!frame_hash_stored(mender->patch.file, offset, metadata->stored_bytes, stream, &checksum,
+                           error)) {
+        return false;
+    }
+    *whole = checksum == metadata->stored_checksum &&
+             (stream == NULL || frame_decode(metadata, stream, mender->decoding, 1, NULL));
+    return true;
 }
 
 /* Sets `*next` if it finds a whole frame. */
@@ -100,7 +113,7 @@ static bool scan_slot(Mender *mender, int64_t start, int64_t *next, GArray *foun
         return true;
     }
     mender->recognised = true;
-    if (!belongs_here(mender, &metadata)) {
+    if (!segment_may_hold(mender->manifest, mender->id, &metadata)) {
         return refuse(mender, error);
     }
     int64_t pixels_at = start + FRAME_PAGE_BYTES;
@@ -110,12 +123,11 @@ static bool scan_slot(Mender *mender, int64_t start, int64_t *next, GArray *foun
     /* Damaged pixels stay in the file: they may be the only picture of that moment. */
     mender->end = start + (int64_t)frame_slot_bytes(metadata.stored_bytes);
     g_array_append_val(mender->starts, start);
-    uint64_t checksum = 0;
-    if (!frame_hash_stored(mender->patch.file, pixels_at, metadata.stored_bytes, NULL, &checksum,
-                           error)) {
+    bool whole = false;
+    if (!check_pixels(mender, &metadata, pixels_at, &whole, error)) {
         return false;
     }
-    if (checksum == metadata.stored_checksum) {
+    if (whole) {
         keep_frame(mender, &metadata, start, found);
         *next = mender->end;
     }

@@ -5,6 +5,8 @@ import struct
 import time
 import zlib
 
+import imagecodecs
+
 PAGE = 4096
 
 
@@ -31,6 +33,14 @@ def cut_power(take, random):
             path.unlink()
 
 
+def decode(stream):
+    """libjpeg makes up the end of a stream that lacks it."""
+    try:
+        return imagecodecs.jpeg8_decode(stream) if stream.endswith(b"\xff\xd9") else b""
+    except (RuntimeError, ValueError):
+        return b""
+
+
 def intact_frames(folder, sent):
     """(set, timestamp) of each frame there with its page intact and its pixels as they were sent.
 
@@ -48,6 +58,8 @@ def intact_frames(folder, sent):
             if page[64:72] != b"RIGRECFR" or page[-4:] != size:
                 continue
             pixels = data[at + PAGE : at + PAGE + int.from_bytes(size, "little")]
+            if page[101] == 1:
+                pixels = decode(pixels)
             if zlib.crc32(pixels) == crcs.get(timestamp_ns):
                 frames.add((number, timestamp_ns))
     return frames

@@ -7,6 +7,7 @@ import shlex
 import subprocess
 from dataclasses import dataclass
 
+import imagecodecs
 import numpy as np
 from mcap.reader import NonSeekingReader, SeekingReader
 from mcap_ros2.decoder import DecoderFactory
@@ -30,8 +31,6 @@ def decode_raw(image):
 
 def decode_compressed(image):
     """By libjpeg-turbo."""
-    import imagecodecs  # noqa: PLC0415 - slow to load, and most tests do without it
-
     encoding, codec, size = image.format.split("; ")
     stream = bytes(image.data)
     assert (codec, stream[:2], stream[-2:]) == ("jpeg-lossless", b"\xff\xd8", b"\xff\xd9")

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import takes
 from checking import NO_DISK, Report
 from recording import emulate_options
 from rigs import loopback_rig
@@ -17,7 +18,7 @@ def write_scene(path, noise_bits):
     return path
 
 
-def test_each_scene_is_measured(rigrec, tmp_path):
+def test_the_measured_ratio_is_that_of_a_take_of_the_same_scene(rigrec, tmp_path):
     rig = loopback_rig(tmp_path, cameras=3, rig=SHAPE)
     scenes = {"cam01": 3, "cam02": 8, "cam03": 0}
     replays = [
@@ -34,6 +35,11 @@ def test_each_scene_is_measured(rigrec, tmp_path):
     assert "noise" in margin["message"]
 
     budget = report.json["budget"]
+    rigrec("record", rig, "--out", "take", "--sets", 4, "--store", "lossless")
+    sizes = takes.read_manifest(tmp_path / "take")["finished"]["segment_bytes"]
+    # A file has a page before its frames, and its summary after them.
+    set_bytes = sum(sum(files) - 1.5 * PAGE for files in sizes.values()) / 4
+    assert budget["disk_bytes_per_s"] == pytest.approx(set_bytes * FPS, rel=0.03)
     assert budget["cameras"][1]["lossless_ratio"] == 1
     (rate,) = report.lines("disk-rate")
     assert f"{budget['disk_bytes_per_s'] / 1e6:.1f} MB/s will come" in rate["message"]

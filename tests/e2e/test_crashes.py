@@ -16,16 +16,18 @@ import truth
 from crashes import PAGE, cut_power, intact_frames, wait_until
 from rigs import camera_names, loopback_rig
 
-RUNS = int(os.environ.get("RIGREC_CRASH_RUNS", "4"))
+RUNS = int(os.environ.get("RIGREC_CRASH_RUNS", "6"))
 CAMERAS = camera_names(2)
 TOLERANCE_NS = 100_000
 FAULTS = ["loss=0.02", "lose_for_good=7", "lose_leader=11", "ignore_every=5", "extra_frame_us=9000"]
 
 
-def kill_recording(rigrec, rig, faults, receiver, wait):
+def kill_recording(rigrec, rig, faults, receiver, wait, store="raw"):
     """Returns what the cameras sent."""
     cameras = rigrec.emulate(rig, "truth_log=truth.csv", *faults)
-    recorder = rigrec.start("record", rig, "--out", "take", "--receiver", receiver)
+    recorder = rigrec.start(
+        "record", rig, "--out", "take", "--receiver", receiver, "--store", store
+    )
     wait_until((rigrec.folder / "take" / "take.json").exists)
     wait()
     recorder.kill()
@@ -67,7 +69,10 @@ def test_no_wrong_frame_is_ok_and_no_whole_frame_is_lost(rigrec, tmp_path, recor
     )
     faults = [f"seed={run}", "lock_ms=1", *dice.sample(FAULTS, 2)]
     receiver = ["aravis", "direct"][run % 2]
-    sent = kill_recording(rigrec, rig, faults, receiver, lambda: time.sleep(dice.uniform(0, 2)))
+    store = "lossless" if run % 3 == 2 else "raw"
+    sent = kill_recording(
+        rigrec, rig, faults, receiver, lambda: time.sleep(dice.uniform(0, 2)), store
+    )
     take, loses_power = tmp_path / "take", run % 4 >= 2 or dice.random() < 0.3
     if loses_power:
         cut_power(take, dice)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 import shutil
 
@@ -42,6 +43,23 @@ def test_a_filling_disk_ends_the_take_with_no_frame_lost(rigrec, tmp_path, small
     assert result["ended_by"] == "disk_full"
     assert result["sets"] >= 20  # of 64, less the reserve and the braking
     assert_true_frames(take, truth.read_log(tmp_path / "truth.csv"))
+
+
+def test_a_compressed_take_is_given_the_room_that_it_needs(rigrec, tmp_path, small):
+    """Raw, these sets would not fit."""
+    rig = loopback_rig(tmp_path, cameras=1, rig={"fps": 10, "width": 256, "height": 256})
+    options = ["--store", "lossless", "--emulate-set", "scene=red", "--sets", 30]
+    process = start(rigrec, rig, small / "take", *options)
+    assert "has room for" not in rigrec.finish(process).stderr
+
+
+def test_a_scene_that_does_not_compress_loses_no_frame_to_a_filling_disk(rigrec, tmp_path, small):
+    (tmp_path / "noise.pgm").write_bytes(b"P5 128 96 255\n" + random.Random(1).randbytes(128 * 96))
+    options = ["--store", "lossless", "--emulate-set", "replay=noise.pgm"]
+    process = start(rigrec, loopback_rig(tmp_path, rig={"fps": 30}), small / "take", *options)
+    assert "small is nearly full" in rigrec.finish(process, status=1).stderr
+    assert rigrec.json("verify", small / "take", "--deep")["sets"] >= 20
+    assert_true_frames(small / "take", truth.read_log(tmp_path / "truth.csv"))
 
 
 def test_a_camera_disk_is_watched_too_and_warned_of_once(rigrec, tmp_path):

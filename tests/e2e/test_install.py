@@ -121,7 +121,7 @@ def test_completion_offers_every_command_and_option(prefix, helps):
 
 def test_completion_offers_values(prefix):
     for line, offers in {
-        "record --store ": "raw rgb none",
+        "record --store ": "raw lossless rgb none",
         "record --store = r": "raw rgb",
         "record --receiver =": "aravis direct",
         "record --backend c": "cuda cpu",

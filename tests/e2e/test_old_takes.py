@@ -1,6 +1,6 @@
 """Takes of earlier releases still open. Never record one again: add a folder for a new version.
 
-take-v1 came from two emulated cameras, with a build that ended segments after three sets. The
+Each came from two emulated cameras; take-v1 with a build that ended segments after three sets. The
 values here are from the emulator's own log of what it sent.
 """
 
@@ -47,3 +47,18 @@ def test_version_1_exports_what_the_cameras_sent(rigrec, tmp_path):
             delay_ns = int(row["timestamp_ns"]) - int(row["scheduled_ns"])
             found[camera, number] = (delay_ns, zlib.crc32(pixels))
     assert found == FRAMES
+
+
+def test_version_1_lossless_gives_what_the_cameras_sent(rigrec, tmp_path):
+    """cam02 saw noise, so its frames stayed raw."""
+    take = TAKE.with_name("take-v1-lossless")
+    sent = {"cam01": [4056482525, 69564646], "cam02": [965305934, 965305934]}
+    assert rigrec.json("verify", take, "--deep")["checked_frames"] == 4
+    rigrec("decompress", take, "--out", "raw")
+    for source in (take, tmp_path / "raw"):
+        for camera, crcs in sent.items():
+            frames = takes.read_frames(source, camera).values()
+            assert [zlib.crc32(frame.pixels) for frame in frames] == crcs
+            assert {each.compressed for each in frames} == {(source, camera) == (take, "cam01")}
+        strays = takes.read_strays(source, "cam01")
+        assert [zlib.crc32(stray.pixels) for stray in strays] == [322119189, 370780574]

@@ -1,8 +1,10 @@
-/* A small take with one file replaced, through verify's and export's readers, then recovered.
+/* A small take with one file replaced, through verify's and export's readers, then copied and
+ * recovered.
  *
  * An input is a byte that chooses the file, a byte of flags, and the file's contents. The seeds
  * come from the real writer. */
 #include "../unit/take_script.h"
+#include "archive/archive.h"
 #include "base/bytes.h"
 #include "export/export.h"
 #include "fuzz.h"
@@ -20,17 +22,23 @@
 /* A frame's metadata is too small a part of a segment to be hit often, so it is a choice too. */
 typedef enum { MANIFEST, INDEX, JOURNAL, SEGMENT, SECOND_SEGMENT, N_FILES } File;
 enum { FRAME_METADATA = N_FILES, N_CHOICES };
-enum { UNFINISHED = 1, MEND_CHECKSUMS = 2, PICTURES = 4, RECOVER = 8 };
+enum { UNFINISHED = 1, MEND_CHECKSUMS = 2, PICTURES = 4, RECOVER = 8, LOSSLESS = 16, COPY = 32 };
 /* From docs/format.md. */
-enum { CHECKSUM_BYTES = 8, AT_RECORD_BYTES = 32, METADATA_BYTES = 96, METADATA_SUMMED_FROM = 16 };
+enum { CHECKSUM_BYTES = 8, AT_RECORD_BYTES = 32, METADATA_BYTES = 112, METADATA_SUMMED_FROM = 16 };
+enum { AT_CODEC = 37, AT_STORED_BYTES = 84, AT_STREAM_CHECKSUM = 104 };
 enum { MOST_PICTURE_BYTES = 1 << 16, MOST_SETS = 1 << 12 };
 
 static const char *const names[N_FILES] = {TAKE_MANIFEST_FILE, TAKE_INDEX_FILE, TAKE_JOURNAL_FILE,
                                            "a/000000.mcap", "b/000000.mcap"};
-static GBytes *originals[2][N_FILES]; /* finished, and not */
-static size_t metadata_offset;        /* of the first frame in SEGMENT */
+static GBytes *originals[2][2][N_FILES]; /* raw, and lossless; finished, and not */
+static size_t metadata_offset;           /* of the first frame in SEGMENT */
 static char *work;
 static char *dir;
+
+static GBytes **originals_for(int flags)
+{
+    return originals[(flags & LOSSLESS) != 0][flags & UNFINISHED];
+}
 
 static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
                         int type G_GNUC_UNUSED, struct FTW *walk G_GNUC_UNUSED)
@@ -60,6 +68,12 @@ static void mend_segment(uint8_t *segment, size_t bytes)
     for (size_t at = 0; at + FRAME_PAGE_BYTES <= bytes; at += FRAME_PAGE_BYTES) {
         uint8_t *record = segment + at + FRAME_METADATA_OFFSET;
         if (memcmp(record, "RIGRECFR", 8) == 0) {
+            /* So that a changed stream reaches the decoder. */
+            size_t stored = load_le32(record + AT_STORED_BYTES);
+            if (record[AT_CODEC] != 0 && stored <= bytes - at - FRAME_PAGE_BYTES) {
+                store_le64(record + AT_STREAM_CHECKSUM,
+                           XXH3_64bits(segment + at + FRAME_PAGE_BYTES, stored));
+            }
             size_t summed = FRAME_PAGE_BYTES - FRAME_METADATA_OFFSET - METADATA_SUMMED_FROM;
             store_le64(record + 8, XXH3_64bits(record + METADATA_SUMMED_FROM, summed));
         }
@@ -71,7 +85,7 @@ static void write_take(int choice, int flags, const uint8_t *data, size_t data_b
     for (int file = 0; file < N_FILES; file++) {
         size_t bytes = data_bytes;
         const void *from =
-            file == choice ? data : g_bytes_get_data(originals[flags & UNFINISHED][file], &bytes);
+            file == choice ? data : g_bytes_get_data(originals_for(flags)[file], &bytes);
         g_autofree uint8_t *contents = g_memdup2(from, bytes);
         if (file == SEGMENT && choice == FRAME_METADATA) {
             memcpy(contents + metadata_offset, data, MIN(data_bytes, bytes - metadata_offset));
@@ -172,6 +186,39 @@ static bool has_few_sets(void)
            !member_int(finished, "sets", MOST_SETS, INT64_MAX, &n_sets);
 }
 
+static bool keep_copying(int64_t n_done G_GNUC_UNUSED, int64_t n_total G_GNUC_UNUSED,
+                         void *data G_GNUC_UNUSED)
+{
+    return true;
+}
+
+/* It refuses with a reason and leaves nothing, or the copy is sound and has the same verdicts. */
+static void copy_take(int flags)
+{
+    g_auto(TakeSummary) source = {0};
+    if (!take_summarise(dir, NULL, &source, NULL) || !has_small_pictures()) {
+        return;
+    }
+    g_autofree char *out = g_build_filename(work, "copy", NULL);
+    ArchiveRequest request = {.take_dir = dir,
+                              .out_dir = out,
+                              .compress = !(flags & LOSSLESS),
+                              .backend = BACKEND_CPU,
+                              .n_threads = 1,
+                              .on_progress = keep_copying};
+    ArchiveResult result;
+    g_autoptr(GError) error = NULL;
+    if (!archive_take(&request, &result, &error)) {
+        g_assert_nonnull(error);
+        g_assert_false(g_file_test(out, G_FILE_TEST_EXISTS));
+        return;
+    }
+    g_auto(TakeSummary) copy = {0};
+    g_assert_true(take_summarise(out, &(SummaryOptions){.deep = true}, &copy, NULL));
+    g_assert_false(take_summary_needs_recovery(&copy));
+    g_assert_cmpmem(copy.n_frames, sizeof copy.n_frames, source.n_frames, sizeof source.n_frames);
+}
+
 /* It refuses with a reason, or leaves a sound take in which a second run finds nothing to do. */
 static void recover_take(void)
 {
@@ -203,22 +250,27 @@ static void keep_originals(GBytes **files)
 static void add_seed(int choice, int flags, const void *contents, size_t bytes)
 {
     g_autoptr(GByteArray) seed = g_byte_array_new();
-    g_byte_array_append(seed, (const uint8_t[]){choice, flags | MEND_CHECKSUMS | RECOVER}, 2);
+    g_byte_array_append(seed, (const uint8_t[]){choice, flags | MEND_CHECKSUMS | RECOVER | COPY},
+                        2);
     g_byte_array_append(seed, contents, bytes);
     fuzz_add_seed(seed->data, seed->len);
 }
 
-static void record_originals(void)
+static void record_originals(int flags)
 {
     g_autoptr(Script) script = script_new(dir);
     memset(script->manifest->id, 1, TAKE_ID_BYTES); /* so that a corpus stays of this take */
-    script_run(script, "camera a BayerRG8 8 6 0\ncamera b Mono8 4 4 500\nstart raw 8\n"
-                       "trigger 0\nframe 0 0 ok '' 0\nframe 1 0 mistimed late 200000\nset 0\n"
+    script_run(
+        script,
+        flags & LOSSLESS
+            ? "camera a BayerRG8 24 16 0\ncamera b Mono8 4 4 500\ngrainy 0\nstart lossless 8\n"
+            : "camera a BayerRG8 8 6 0\ncamera b Mono8 4 4 500\nstart raw 8\n");
+    script_run(script, "trigger 0\nframe 0 0 ok '' 0\nframe 1 0 mistimed late 200000\nset 0\n"
                        "trigger 1\nframe 0 1 incomplete packets_lost 0\nset 1\n"
                        "trigger 2\nframe 0 2 ok '' 0\ntrigger 3\nsynced\n");
-    keep_originals(originals[UNFINISHED]);
+    keep_originals(originals_for(flags | UNFINISHED));
     script_run(script, "set 2\nset 3\nfinish\n");
-    keep_originals(originals[0]);
+    keep_originals(originals_for(flags));
 }
 
 /* Damage is what the readers warn of, and what every input has. */
@@ -227,28 +279,34 @@ static void ignore_message(const char *domain G_GNUC_UNUSED, GLogLevelFlags leve
 {
 }
 
+static void add_seeds(int store)
+{
+    g_assert_cmpint(g_mkdir_with_parents(work, 0777), ==, 0);
+    record_originals(store);
+    remove_work();
+
+    size_t bytes = 0;
+    const uint8_t *segment = g_bytes_get_data(originals_for(store)[SEGMENT], &bytes);
+    const uint8_t *metadata = memmem(segment, bytes, "RIGRECFR", 8);
+    g_assert_nonnull(metadata);
+    metadata_offset = metadata - segment;
+    for (int flags = store; flags <= (store | UNFINISHED); flags++) {
+        add_seed(FRAME_METADATA, flags | PICTURES, metadata, METADATA_BYTES);
+        for (int file = 0; file < N_FILES; file++) {
+            const void *contents = g_bytes_get_data(originals_for(flags)[file], &bytes);
+            add_seed(file, flags, contents, bytes);
+        }
+    }
+}
+
 FUZZ_SET_UP()
 {
     g_log_set_handler(G_LOG_DOMAIN, G_LOG_LEVEL_WARNING | G_LOG_LEVEL_MESSAGE, ignore_message,
                       NULL);
     work = fuzz_scratch_path("work");
     dir = g_build_filename(work, "take", NULL);
-    g_assert_cmpint(g_mkdir_with_parents(work, 0777), ==, 0);
-    record_originals();
-    remove_work();
-
-    size_t bytes = 0;
-    const uint8_t *segment = g_bytes_get_data(originals[0][SEGMENT], &bytes);
-    const uint8_t *metadata = memmem(segment, bytes, "RIGRECFR", 8);
-    g_assert_nonnull(metadata);
-    metadata_offset = metadata - segment;
-    for (int flags = 0; flags <= UNFINISHED; flags++) {
-        add_seed(FRAME_METADATA, flags | PICTURES, metadata, METADATA_BYTES);
-        for (int file = 0; file < N_FILES; file++) {
-            const void *contents = g_bytes_get_data(originals[flags][file], &bytes);
-            add_seed(file, flags, contents, bytes);
-        }
-    }
+    add_seeds(0);
+    add_seeds(LOSSLESS);
     return 0;
 }
 
@@ -257,6 +315,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
     if (bytes >= 2) {
         write_take(data[0] % N_CHOICES, data[1], data + 2, bytes - 2);
         read_take(data[1]);
+        if (data[1] & COPY) {
+            copy_take(data[1]);
+        }
         if (data[1] & RECOVER && has_few_sets()) {
             recover_take();
         }
