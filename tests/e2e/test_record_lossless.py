@@ -1,5 +1,6 @@
 """`record --store lossless` and `--compress-all`."""
 
+import zlib
 from pathlib import Path
 
 import pytest
@@ -44,3 +45,13 @@ def test_a_trial_compresses_every_frame_and_keeps_none(rigrec, tmp_path):
     assert (result["complete_sets"], result["compression"]["frames"]) == (4, 8)
     assert result["pictures"] == 2
     assert not list((tmp_path / "take").rglob("*.mcap"))
+
+
+def test_strays_are_kept_with_their_pixels(rigrec, tmp_path):
+    rig = loopback_rig(tmp_path, 1, rig={"buffer_ms": 4000})
+    record(rigrec, rig, "--sets", 4, "--store", "lossless", cameras=["extra_frame_us=20000"])
+
+    sent = {row.timestamp_ns: row.crc32 for row in truth.read_log(tmp_path / "truth.csv")["cam01"]}
+    strays = takes.read_strays(tmp_path / "take", "cam01")
+    assert len(strays) >= 3
+    assert all(zlib.crc32(frame.pixels) == sent[frame.timestamp_ns] for frame in strays)
