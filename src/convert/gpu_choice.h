@@ -13,7 +13,7 @@ enum { GPU_ANY = -1 };
 
 typedef struct {
     const char *name;
-    int64_t n_pixels; /* to debayer in each set */
+    int64_t n_pixels; /* to work on in each set */
     int numa_node;    /* or NUMA_NODE_UNKNOWN */
     int gpu;          /* or GPU_ANY, for gpu_assign to fill in */
 } GpuClient;
