@@ -1,7 +1,7 @@
 #include "export/export.h"
 
 #include "export/single_file.h"
-#include "store/members.h"
+#include "store/utc_table.h"
 
 #include <inttypes.h>
 
@@ -31,12 +31,11 @@ static void write_ns(FILE *file, const PtpTime *time)
 }
 
 /* ISO 8601. Spreadsheets keep text, and would round nanoseconds since 1970 to 15 digits. */
-static void write_utc(FILE *file, const PtpTime *time, const int64_t *utc_offset_ns)
+static void write_utc(FILE *file, const PtpTime *time, const UtcTable *table)
 {
     (void)fputc(',', file);
-    int64_t ns = 0;
-    if (time == NULL || utc_offset_ns == NULL ||
-        __builtin_sub_overflow(time->ns, *utc_offset_ns, &ns) || ns < 0) {
+    int64_t ns = time != NULL && table != NULL ? utc_table_convert(table, *time) : -1;
+    if (ns < 0) {
         return;
     }
     struct tm utc = {0};
@@ -46,7 +45,7 @@ static void write_utc(FILE *file, const PtpTime *time, const int64_t *utc_offset
 }
 
 static void write_row(FILE *file, const FrameSet *set, const char *camera, const SetEntry *entry,
-                      const int64_t *utc_offset_ns)
+                      const UtcTable *table)
 {
     const PtpTime *scheduled = set->scheduled.ns != 0 ? &set->scheduled : NULL;
     const PtpTime *timestamp = entry->has_timestamp ? &entry->timestamp : NULL;
@@ -54,8 +53,8 @@ static void write_row(FILE *file, const FrameSet *set, const char *camera, const
                   cause_name(entry->cause));
     write_ns(file, scheduled);
     write_ns(file, timestamp);
-    write_utc(file, scheduled, utc_offset_ns);
-    write_utc(file, timestamp, utc_offset_ns);
+    write_utc(file, scheduled, table);
+    write_utc(file, timestamp, table);
     (void)fputc('\n', file);
 }
 
@@ -70,9 +69,7 @@ static bool write_rows(FILE *file, void *data, GError **error)
     }
     (void)fputs("set,camera,status,cause,scheduled_ns,timestamp_ns,scheduled_utc,timestamp_utc\n",
                 file);
-    int64_t offset_ns = 0;
-    bool knows_utc =
-        member_int(manifest->timescale, "utc_offset_ns", INT64_MIN, INT64_MAX, &offset_ns);
+    g_autoptr(UtcTable) utc = utc_table_new(export->request->take_dir, manifest);
     const Selection *selection = export->selection;
     int64_t n_rows = export->tally.n_sets * selection->n_cameras;
     int64_t cursor = 0;
@@ -80,8 +77,7 @@ static bool write_rows(FILE *file, void *data, GError **error)
          !ferror(file) && (set = selection_next(selection, export->take, &cursor)) != NULL;) {
         for (int i = 0; i < selection->n_cameras; i++) {
             int camera = selection->cameras[i];
-            write_row(file, set, names[camera], &set->entries[camera],
-                      knows_utc ? &offset_ns : NULL);
+            write_row(file, set, names[camera], &set->entries[camera], utc);
         }
         result->n_written += selection->n_cameras;
         if (!export_progress(export, result->n_written, 0, n_rows, error)) {

@@ -28,6 +28,7 @@ static void read_event(const Reader *reader, JsonObject *event)
         const TakeCamera *camera = name != NULL ? g_hash_table_lookup(reader->cameras, name) : NULL;
         if (camera != NULL) {
             ClockLook look = {.time = time, .camera = (int)(camera - reader->manifest->cameras)};
+            look.has_utc = member_int(event, "utc_ns", 0, PTP_TIME_MAX_NS, &look.utc_ns);
             look.is_good = g_strcmp0(member_string(item, "finding"), "good") == 0;
             look.grandmaster = member_string(item, "grandmaster");
             look.has_offset = member_int(item, "offset_ns", INT64_MIN, INT64_MAX, &look.offset_ns);

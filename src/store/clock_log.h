@@ -6,6 +6,8 @@
 
 typedef struct {
     PtpTime time;
+    bool has_utc;
+    int64_t utc_ns; /* the same instant by the host's clock */
     int camera;
     bool is_good;
     const char *grandmaster; /* or NULL; valid during the visit */

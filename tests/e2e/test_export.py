@@ -145,6 +145,19 @@ def test_utc_is_blank_where_the_take_does_not_know_it(rigrec, tmp_path):
     assert row["timestamp_ns"] and row["scheduled_utc"] == row["timestamp_utc"] == ""
 
 
+def test_utc_follows_the_clock_log_where_the_timescale_drifts(rigrec, tmp_path):
+    take = stage(tmp_path / "take", [Camera("left")], sets=1)
+    manifest = takes.read_manifest(take)
+    manifest["timescale"] = {"name": "arbitrary", "utc_offset_ns": 0}
+    (take / "take.json").write_text(json.dumps(manifest))
+    with (take / "journal.jsonl").open("a") as journal:
+        for seconds, slow_ms in [(-45, 0), (-25, 1), (-5, 4), (15, 8), (35, 20)]:
+            ptp_ns = scheduled_ns(0) + seconds * 10**9
+            look = {"event": "clock", "ptp_ns": ptp_ns, "utc_ns": ptp_ns + slow_ms * 10**6}
+            print(json.dumps({**look, "cameras": [{"camera": "left"}]}), file=journal)
+    assert takes.read_rows(rigrec, take)[0]["scheduled_utc"] == "2027-01-15T08:00:00.005000000Z"
+
+
 def test_a_name_stays_text_in_csv(rigrec, tmp_path):
     names = ["=SUM(1,2)", "@a", 'caméra "b"']
     take = takes.stage(tmp_path / "take", [takes.Camera(name) for name in names], sets=1)
