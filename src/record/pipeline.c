@@ -19,7 +19,7 @@ typedef struct {
     const StreamConfig *stream;
     Queue *queue;
     GThread *thread;
-    const PipelineOutput **outputs; /* by slot; NULL for a frame that is not routed yet */
+    const PipelineOutput **outputs; /* by slot */
 
     Converter *converter;     /* only where mosaics are debayered */
     Compression *compression; /* only where frames are compressed */
@@ -33,30 +33,11 @@ struct Pipeline {
     Session *session;
     PipelineOptions options;
     WorkPlan *plan;
-    PipelineRoute route;
-    void *route_data;
     atomic_bool has_warned_of_debayer;
     atomic_bool has_warned_of_compression;
     int n_lanes;
     Lane lanes[];
 };
-
-/* The next frame that goes to a take. NULL at the end, or without `wait`, if none is there. */
-static Frame *next_frame(Lane *lane, bool wait, const PipelineOutput **output)
-{
-    const Pipeline *pipeline = lane->pipeline;
-    Frame *frame = NULL;
-    while ((frame = wait ? queue_pop(lane->queue) : queue_try_pop(lane->queue)) != NULL) {
-        *output = lane->outputs[frame->slot];
-        if (*output == NULL) {
-            *output = pipeline->route(frame, pipeline->route_data);
-        }
-        if (*output != NULL) {
-            break;
-        }
-    }
-    return frame;
-}
 
 static void note_error(const Lane *lane, const PipelineOutput *output, GError *error)
 {
@@ -117,8 +98,8 @@ static CompressedFrame compress_or_warn(Lane *lane, const PipelineOutput *output
 static void store_as_received(Lane *lane)
 {
     Frame *frame = NULL;
-    const PipelineOutput *output = NULL;
-    while ((frame = next_frame(lane, true, &output)) != NULL) {
+    while ((frame = queue_pop(lane->queue)) != NULL) {
+        const PipelineOutput *output = lane->outputs[frame->slot];
         if (lane->converter != NULL) {
             converter_submit(lane->converter, frame->info.shape, frame->pixels, NULL);
         }
@@ -132,12 +113,13 @@ static void store_as_received(Lane *lane)
     }
 }
 
-static void begin_conversion(Lane *lane, const PipelineOutput *output, Frame *mosaic)
+static void begin_conversion(Lane *lane, Frame *mosaic)
 {
     Frame *rgb = frame_pool_take(lane->rgb_pool);
     rgb->info = mosaic->info;
     rgb->info.shape = image_debayered_shape(mosaic->info.shape);
-    lane->in_flight[converter_n_in_flight(lane->converter)] = (Conversion){mosaic, rgb, output};
+    lane->in_flight[converter_n_in_flight(lane->converter)] =
+        (Conversion){mosaic, rgb, lane->outputs[mosaic->slot]};
     converter_submit(lane->converter, mosaic->info.shape, mosaic->pixels, rgb->pixels);
 }
 
@@ -163,13 +145,12 @@ static void store_as_rgb(Lane *lane)
     int depth = frame_pool_n_slots(lane->rgb_pool);
     for (;;) {
         bool busy = converter_n_in_flight(lane->converter) > 0;
-        const PipelineOutput *output = NULL;
-        Frame *next = next_frame(lane, !busy, &output);
+        Frame *next = busy ? queue_try_pop(lane->queue) : queue_pop(lane->queue);
         if (next == NULL && !busy) {
             return;
         }
         if (next != NULL) {
-            begin_conversion(lane, output, next);
+            begin_conversion(lane, next);
         }
         if (next == NULL || converter_n_in_flight(lane->converter) == depth) {
             finish_conversion(lane);
@@ -274,21 +255,14 @@ void pipeline_free(Pipeline *pipeline)
     g_free(pipeline);
 }
 
-void pipeline_start(Pipeline *pipeline, PipelineRoute route, void *data)
+void pipeline_start(Pipeline *pipeline)
 {
-    pipeline->route = route;
-    pipeline->route_data = data;
     for (int i = 0; i < pipeline->n_lanes; i++) {
         pipeline->lanes[i].thread = g_thread_new("store", run_lane, &pipeline->lanes[i]);
     }
 }
 
-void pipeline_push(Pipeline *pipeline, Frame *frame)
-{
-    pipeline_resume(pipeline, frame, NULL);
-}
-
-void pipeline_resume(Pipeline *pipeline, Frame *frame, const PipelineOutput *output)
+void pipeline_push(Pipeline *pipeline, Frame *frame, const PipelineOutput *output)
 {
     Lane *lane = &pipeline->lanes[frame->info.camera];
     lane->outputs[frame->slot] = output;

@@ -1,6 +1,6 @@
 /* From a frame's verdict to the disk: a thread for each camera, on that camera's NUMA node, which
- * asks where the frame goes, has it debayered or compressed if that is wanted, and has it written.
- * One pipeline serves all the takes of a capture. */
+ * has the frame debayered or compressed if that is wanted, and then written. One pipeline serves
+ * all the takes of a capture. */
 #pragma once
 
 #include "capture/session.h"
@@ -27,10 +27,6 @@ typedef struct {
     WorkCounts *counts; /* one for each camera, added to before on_done */
 } PipelineOutput;
 
-/* On a camera's thread, once for each frame that was pushed, whether or not a take is running.
- * Returns where it goes; or NULL, having taken it. */
-typedef const PipelineOutput *(*PipelineRoute)(Frame *frame, void *data);
-
 typedef struct {
     StoreMode store;
     Backend backend; /* resolved */
@@ -45,11 +41,9 @@ Pipeline *pipeline_new(Session *session, const PipelineOptions *options, GError 
 void pipeline_free(Pipeline *pipeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pipeline, pipeline_free)
 
-void pipeline_start(Pipeline *pipeline, PipelineRoute route, void *data);
-/* Takes a frame that has just got its verdict, and never waits. Any thread. */
-void pipeline_push(Pipeline *pipeline, Frame *frame);
-/* The same for a frame that the route took, and that now has somewhere to go. */
-void pipeline_resume(Pipeline *pipeline, Frame *frame, const PipelineOutput *output);
+void pipeline_start(Pipeline *pipeline);
+/* Takes the frame and never waits. Any thread. */
+void pipeline_push(Pipeline *pipeline, Frame *frame, const PipelineOutput *output);
 /* Stores what is left and ends the threads. */
 void pipeline_drain(Pipeline *pipeline);
 const PipelineOptions *pipeline_options(const Pipeline *pipeline);

@@ -42,12 +42,7 @@ static void on_frame(Frame *frame, void *data)
             (int64_t)image_bytes(recorder->manifest->cameras[frame->info.camera].shape);
     }
     meter_note_frame(recorder->meter, &frame->info);
-    pipeline_push(recorder->pipeline, frame);
-}
-
-static const PipelineOutput *route(Frame *frame G_GNUC_UNUSED, void *data)
-{
-    return recording_claim(((Recorder *)data)->recording);
+    recording_add_frame(recorder->recording, frame);
 }
 
 static void on_done(const FrameInfo *frame, FrameLocation location, Cause failure, void *ledger)
@@ -137,7 +132,7 @@ static void run(Recorder *recorder, Capture *capture)
 {
     const RecordOptions *options = recorder->options;
     RecordProgress *progress = &recorder->progress;
-    pipeline_start(recorder->pipeline, route, recorder);
+    pipeline_start(recorder->pipeline);
     CaptureSink sink = {.ledger = {on_trigger, on_frame, on_stray, on_set, recorder},
                         .on_clock = on_clock,
                         .on_tick = on_tick};

@@ -23,7 +23,7 @@ struct Recording {
     StreamStats *streams_before; /* the receiver counts from the capture's start */
     GError *no_room;             /* if that is what ended it */
     _Atomic(GError *) failure;
-    atomic_llong n_claimed_frames; /* and not done */
+    atomic_llong n_frames_under_way;
 
     pthread_mutex_t lock;
     TakeHealth health;
@@ -96,7 +96,7 @@ static void on_done(const FrameInfo *frame, FrameLocation location, Cause failur
     if (frame->set != SET_STRAY) {
         recording->plan.on_done(frame, location, failure, recording->plan.data);
     }
-    recording->n_claimed_frames--;
+    recording->n_frames_under_way--;
 }
 
 static void start_stills(Recording *recording)
@@ -171,10 +171,10 @@ void recording_add_trigger(Recording *recording, int64_t set, PtpTime scheduled)
     pthread_mutex_unlock(&recording->lock);
 }
 
-const PipelineOutput *recording_claim(Recording *recording)
+void recording_add_frame(Recording *recording, Frame *frame)
 {
-    recording->n_claimed_frames++;
-    return &recording->output;
+    recording->n_frames_under_way++;
+    pipeline_push(recording->pipeline, frame, &recording->output);
 }
 
 void recording_add_stray(Recording *recording, const Arrival *arrival)
@@ -245,7 +245,7 @@ void recording_report(Recording *recording, Health *health)
 
 bool recording_is_drained(const Recording *recording)
 {
-    return recording->n_claimed_frames == 0;
+    return recording->n_frames_under_way == 0;
 }
 
 static bool has_failed(Recording *recording)

@@ -33,8 +33,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)
 /* Any thread; none waits. Triggers come in order, each before its frames, and so do sets. */
 
 void recording_add_trigger(Recording *recording, int64_t set, PtpTime scheduled);
-/* Where the pipeline is to put one whole frame or stray, which the take now waits for. */
-const PipelineOutput *recording_claim(Recording *recording);
+/* Takes a whole frame, a stray too. */
+void recording_add_frame(Recording *recording, Frame *frame);
 void recording_add_stray(Recording *recording, const Arrival *arrival);
 /* Once its frames are done. */
 void recording_add_set(Recording *recording, const FrameSet *set);
@@ -48,7 +48,7 @@ void recording_fail(Recording *recording, GError *failure);
 TakeHealth recording_health(Recording *recording);
 /* Fills in the take, each camera's losses in it, and the time left on disk. */
 void recording_report(Recording *recording, Health *health);
-/* Whether every frame that it claimed is done. */
+/* Whether every frame that it was given is done. */
 bool recording_is_drained(const Recording *recording);
 
 /* The rest is for one thread at a time, in this order. */

@@ -47,7 +47,6 @@ struct Cut {
 };
 
 struct Reel {
-    Pipeline *pipeline;
     int n_cameras;
     Rate rate;
     int64_t pre_roll_ns;
@@ -105,11 +104,10 @@ int64_t reel_kept_sets(Rate rate, int64_t pre_roll_ns)
     return pre_roll_ns > 0 ? sets_in_duration(rate, pre_roll_ns) + 1 : 0;
 }
 
-Reel *reel_new(Pipeline *pipeline, int n_cameras, Rate rate, int64_t pre_roll_ns)
+Reel *reel_new(int n_cameras, Rate rate, int64_t pre_roll_ns)
 {
     Reel *reel = g_new(Reel, 1);
-    *reel = (Reel){.pipeline = pipeline,
-                   .n_cameras = n_cameras,
+    *reel = (Reel){.n_cameras = n_cameras,
                    .rate = rate,
                    .pre_roll_ns = pre_roll_ns,
                    .sets = g_ptr_array_new_with_free_func(g_free)};
@@ -192,11 +190,6 @@ static void feed_cuts(Reel *reel)
     g_queue_foreach(&reel->cuts, feed_cut, NULL);
 }
 
-static void send_to_disk(const Cut *cut, Frame *frame)
-{
-    pipeline_resume(cut->reel->pipeline, frame, recording_claim(cut->recording));
-}
-
 static bool covers(const Cut *cut, PtpTime time)
 {
     return time.ns >= cut->from.ns && time.ns < cut->until.ns;
@@ -212,7 +205,7 @@ static void offer_note(void *data, void *to)
         recording_add_stray(cut->recording, note->stray);
         g_clear_pointer(&note->stray, g_free);
     } else if (note->stray_frame != NULL && covers(cut, note->time)) {
-        send_to_disk(cut, g_steal_pointer(&note->stray_frame));
+        recording_add_frame(cut->recording, g_steal_pointer(&note->stray_frame));
     }
 }
 
@@ -276,7 +269,7 @@ void reel_add_frame(Reel *reel, Frame *frame, PtpTime now)
     Cut *cut = cut_of(reel, number);
     if (cut != NULL && cut->recording != NULL) {
         feed_cut(cut, NULL);
-        send_to_disk(cut, frame);
+        recording_add_frame(cut->recording, frame);
     } else if (cut != NULL || number >= reel->kept_from) {
         set_at(reel, number)->spots[frame->info.camera].held = frame;
     } else {
@@ -441,7 +434,7 @@ void cut_attach(Cut *cut, Recording *recording)
         Spot *spots = set_at(reel, number)->spots;
         for (Spot *spot = spots; spot < spots + reel->n_cameras; spot++) {
             if (spot->held != NULL) {
-                send_to_disk(cut, g_steal_pointer(&spot->held));
+                recording_add_frame(cut->recording, g_steal_pointer(&spot->held));
             }
         }
     }

@@ -12,13 +12,13 @@ typedef struct Cut Cut;
 /* How many sets it holds while no cut wants them. */
 int64_t reel_kept_sets(Rate rate, int64_t pre_roll_ns);
 
-Reel *reel_new(Pipeline *pipeline, int n_cameras, Rate rate, int64_t pre_roll_ns);
+Reel *reel_new(int n_cameras, Rate rate, int64_t pre_roll_ns);
 /* Every cut must be freed. Releases the frames that it holds. */
 void reel_free(Reel *reel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reel, reel_free)
 
 void reel_add_trigger(Reel *reel, PtpTime scheduled, PtpTime now);
-/* Takes a whole frame, a stray too. Its set may have been added already. */
+/* Takes a whole frame, a stray too. */
 void reel_add_frame(Reel *reel, Frame *frame, PtpTime now);
 void reel_add_stray(Reel *reel, const Arrival *arrival, PtpTime now);
 /* In order. The places of its frames come through reel_note_done. */

@@ -88,14 +88,7 @@ static void on_frame(Frame *frame, void *data)
         ledger_stored(shoot->studio.session->ledger, &frame->info, (FrameLocation){0}, CAUSE_NONE);
     }
     meter_note_frame(shoot->meter, &frame->info);
-    pipeline_push(shoot->studio.pipeline, frame);
-}
-
-static const PipelineOutput *route(Frame *frame, void *data)
-{
-    const Shoot *shoot = data;
     reel_add_frame(shoot->studio.reel, frame, ptp_at(shoot, mono_now()));
-    return NULL;
 }
 
 static void on_stray(const Arrival *arrival, void *data)
@@ -316,7 +309,7 @@ static bool on_capture_tick(const LedgerCounts *counts, void *data)
 
 static bool run(Shoot *shoot, Capture *capture, GError **error)
 {
-    pipeline_start(shoot->studio.pipeline, route, shoot);
+    pipeline_start(shoot->studio.pipeline);
     CaptureSink sink = {.ledger = {on_trigger, on_frame, on_stray, on_set, shoot},
                         .on_clock = on_clock,
                         .on_tick = on_capture_tick};
@@ -353,7 +346,7 @@ static bool shoot_on(Shoot *shoot, int64_t pre_roll_ns, GError **error)
     }
     g_autoptr(RoomWatch) room =
         room_watch_new(options->out_dir, manifest, rate_fps(session->rate), 0);
-    g_autoptr(Reel) reel = reel_new(pipeline, session->rig->n_cameras, session->rate, pre_roll_ns);
+    g_autoptr(Reel) reel = reel_new(session->rig->n_cameras, session->rate, pre_roll_ns);
     g_autoptr(Meter) meter = meter_new(session);
     g_autofree Health *last_report = health_new(session->rig);
     shoot->studio.pipeline = pipeline;

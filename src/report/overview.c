@@ -8,6 +8,7 @@
 typedef struct {
     Overview *overview;
     SummaryOptions callers;
+    guint n_placed_markers;
 } Pass;
 
 bool scheduled_is_known(PtpTime time)
@@ -15,11 +16,26 @@ bool scheduled_is_known(PtpTime time)
     return time.ns > 0 && time.ns <= PTP_TIME_MAX_NS;
 }
 
+/* Gives the markers before that time to the last set so far. */
+static void place_markers(Pass *pass, PtpTime next_set)
+{
+    GArray *markers = pass->overview->markers;
+    for (; pass->n_placed_markers < markers->len; pass->n_placed_markers++) {
+        Marker *marker = &g_array_index(markers, Marker, pass->n_placed_markers);
+        if (marker->time.ns >= next_set.ns) {
+            return;
+        }
+        marker->set = pass->overview->last.set;
+    }
+}
+
 static void visit(const FrameSet *set, void *data)
 {
     Pass *pass = data;
     Overview *overview = pass->overview;
     if (scheduled_is_known(set->scheduled)) {
+        place_markers(pass, set->scheduled);
+        overview->n_pre_roll_sets += set->scheduled.ns < overview->asked.ns;
         overview->last = (Instant){set->number, set->scheduled};
         if (overview->first.time.ns == 0) {
             overview->first = overview->last;
@@ -45,17 +61,20 @@ Overview *overview_new(Take *take, const char *dir, const SummaryOptions *option
     overview->dir = dir;
     overview->manifest = take_manifest(take);
     overview->n_ok = g_new0(int64_t, overview->manifest->n_cameras);
-    Pass pass = {overview, options != NULL ? *options : (SummaryOptions){0}};
+    overview->markers = markers_read(dir, overview->manifest, &overview->asked);
+    Pass pass = {overview, options != NULL ? *options : (SummaryOptions){0}, 0};
     SummaryOptions own = pass.callers;
     own.visit = visit;
     own.visit_data = &pass;
     take_summarise_opened(take, dir, &own, &overview->summary);
+    place_markers(&pass, (PtpTime){INT64_MAX});
     return overview;
 }
 
 void overview_free(Overview *overview)
 {
     take_summary_clear(&overview->summary);
+    g_array_unref(overview->markers);
     g_free(overview->n_ok);
     g_free(overview);
 }
@@ -218,6 +237,28 @@ static void add_parts(GPtrArray *facts, const GPtrArray *parts)
     }
 }
 
+static int64_t ns_into_take(const Overview *overview, PtpTime time)
+{
+    return overview->first.time.ns != 0 ? MAX(time.ns - overview->first.time.ns, 0) : 0;
+}
+
+static void add_moments(GPtrArray *facts, const Overview *overview)
+{
+    if (overview->n_pre_roll_sets > 0) {
+        ADD_ROW(facts, g_strdup("pre-roll"),
+                cell("%s before the request, up to set %" PRId64,
+                     figure_duration(ns_into_take(overview, overview->asked)).text,
+                     overview->n_pre_roll_sets - 1));
+    }
+    for (guint i = 0; i < overview->markers->len; i++) {
+        const Marker *marker = &g_array_index(overview->markers, Marker, i);
+        ADD_ROW(facts, cell("marker %u", i + 1),
+                cell("%s, set %" PRId64 "%s%s",
+                     figure_clock(ns_into_take(overview, marker->time), 3).text, marker->set,
+                     *marker->label != '\0' ? ": " : "", marker->label));
+    }
+}
+
 GPtrArray *overview_facts(const Overview *overview)
 {
     g_autofree char *start = overview_format_start(overview, "%F %T UTC");
@@ -229,6 +270,7 @@ GPtrArray *overview_facts(const Overview *overview)
     add_fact(facts, "rig", rig_setting(overview, "rig", "name"));
     add_fact(facts, "started", start);
     add_fact(facts, "length", length);
+    add_moments(facts, overview);
     add_fact(facts, "ended", describe_ending(&overview->summary));
     add_fact(facts, "mended", overview->summary.recovered ? "by 'rigrec recover'" : NULL);
     add_fact(facts, "stored", store);
@@ -288,6 +330,22 @@ static JsonObject *camera_to_json(const TakeCamera *camera, int64_t n_ok)
     return item;
 }
 
+static JsonArray *markers_to_json(const Overview *overview)
+{
+    JsonArray *list = json_array_new();
+    for (guint i = 0; i < overview->markers->len; i++) {
+        const Marker *marker = &g_array_index(overview->markers, Marker, i);
+        JsonObject *item = json_object_new();
+        json_object_set_string_member(item, "label", marker->label);
+        json_object_set_int_member(item, "set", marker->set);
+        json_object_set_int_member(item, "time_ns", marker->time.ns);
+        json_object_set_double_member(item, "seconds",
+                                      ns_to_s(ns_into_take(overview, marker->time)));
+        json_array_add_object_element(list, item);
+    }
+    return list;
+}
+
 void overview_add_json(const Overview *overview, JsonObject *result)
 {
     const Manifest *manifest = overview->manifest;
@@ -307,6 +365,8 @@ void overview_add_json(const Overview *overview, JsonObject *result)
     set_if_known(result, "store", store_mode_name(manifest->store));
     json_object_set_int_member(result, "stored_bytes", overview->stored_bytes);
     json_object_set_int_member(result, "pixel_bytes", overview->pixel_bytes);
+    json_object_set_int_member(result, "pre_roll_sets", overview->n_pre_roll_sets);
+    json_object_set_array_member(result, "markers", markers_to_json(overview));
     JsonArray *cameras = json_array_new();
     for (int i = 0; i < manifest->n_cameras; i++) {
         json_array_add_object_element(cameras,

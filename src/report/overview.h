@@ -1,6 +1,7 @@
 /* What a take is of and how it went: the facts that `info` prints and the report shows. */
 #pragma once
 
+#include "store/markers.h"
 #include "store/summary.h"
 
 typedef struct {
@@ -17,6 +18,9 @@ typedef struct {
     int64_t pixel_bytes;  /* of those frames, decoded */
     Instant first;        /* of the sets whose scheduled time is known; time 0 if there is none */
     Instant last;
+    GArray *markers;         /* of Marker, each with the latest set that is not after it */
+    PtpTime asked;           /* when an armed take was asked for, or 0 */
+    int64_t n_pre_roll_sets; /* before that */
 } Overview;
 
 /* A crash leaves 0, and damage anything. */

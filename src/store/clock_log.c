@@ -1,10 +1,7 @@
 #include "store/clock_log.h"
 
-#include "store/disk.h"
-#include "store/layout.h"
+#include "store/journal_events.h"
 #include "store/members.h"
-
-#include <stdio.h>
 
 typedef struct {
     const Manifest *manifest;
@@ -13,8 +10,9 @@ typedef struct {
     void *data;
 } Reader;
 
-static void read_event(const Reader *reader, JsonObject *event)
+static void read_event(JsonObject *event, void *data)
 {
+    const Reader *reader = data;
     JsonArray *items = member_array(event, "cameras");
     PtpTime time = {0};
     if (g_strcmp0(member_string(event, "event"), "clock") != 0 || items == NULL ||
@@ -39,40 +37,13 @@ static void read_event(const Reader *reader, JsonObject *event)
     }
 }
 
-static void read_journal(const char *dir, const Manifest *manifest,
-                         void (*visit)(const ClockLook *look, void *data), void *data)
+void clock_log_read(const char *dir, const Manifest *manifest,
+                    void (*visit)(const ClockLook *look, void *data), void *data)
 {
-    g_autofree char *path = g_build_filename(dir, TAKE_JOURNAL_FILE, NULL);
-    FILE *file = disk_size(path) >= 0 ? fopen(path, "re") : NULL;
-    if (file == NULL) {
-        return;
-    }
     g_autoptr(GHashTable) cameras = g_hash_table_new(g_str_hash, g_str_equal);
     for (int camera = 0; camera < manifest->n_cameras; camera++) {
         g_hash_table_insert(cameras, manifest->cameras[camera].name, &manifest->cameras[camera]);
     }
-    Reader reader = {manifest, cameras, visit, data};
-    char *line = NULL;
-    size_t capacity = 0;
-    for (ssize_t length = 0; (length = getline(&line, &capacity, file)) > 0;) {
-        /* Millions of lines may be triggers and losses, and parsing is what costs. */
-        if (strstr(line, "\"ptp_ns\"") != NULL) {
-            g_autoptr(JsonObject) event = members_parse(line, length);
-            read_event(&reader, event);
-        }
-    }
-    free(line);
-    (void)fclose(file);
-}
-
-void clock_log_read(const char *dir, const Manifest *manifest,
-                    void (*visit)(const ClockLook *look, void *data), void *data)
-{
-    if (manifest->parts == NULL) {
-        read_journal(dir, manifest, visit, data);
-        return;
-    }
-    for (guint i = 0; i < manifest->parts->len; i++) {
-        read_journal(((const TakePart *)manifest->parts->pdata[i])->dir, manifest, visit, data);
-    }
+    journal_events_read(dir, manifest, "\"ptp_ns\"", read_event,
+                        &(Reader){manifest, cameras, visit, data});
 }

@@ -139,11 +139,6 @@ static void on_done(const FrameInfo *frame G_GNUC_UNUSED, FrameLocation location
     tell(failure == CAUSE_NONE ? "ok" : cause_name(failure));
 }
 
-static const PipelineOutput *route(Frame *frame G_GNUC_UNUSED, void *output)
-{
-    return output;
-}
-
 static void count_warning(const char *domain G_GNUC_UNUSED, GLogLevelFlags level G_GNUC_UNUSED,
                           const char *message, void *n_warnings)
 {
@@ -186,10 +181,10 @@ static void pass_one_frame(Session *session, const Case *test)
     bool failed = false;
     WorkCounts work = {0};
     PipelineOutput output = {store, on_error, on_done, &failed, &work};
-    pipeline_start(pipeline, route, &output);
+    pipeline_start(pipeline);
     Frame *frame = frame_pool_take(stage.pool);
     frame->info = (FrameInfo){.shape = SHAPE};
-    pipeline_push(pipeline, frame);
+    pipeline_push(pipeline, frame, &output);
     pipeline_drain(pipeline);
 
     g_assert_cmpint(failed, ==, test->gpu_fails && test->store == STORE_RGB);
