@@ -175,7 +175,9 @@ def test_takes_follow_a_senders_pulses_and_get_folders_of_their_own(rigrec, tmp_
 @pytest.mark.large
 def test_a_take_starts_while_the_last_waits_for_its_disk(rigrec, tmp_path):
     stalled = disks.stall(rigrec, "fdatasync", "pwrite")
-    shoot = Shoot(rigrec, loopback_rig(tmp_path, rig=ROOMY), preexec_fn=disks.refusing(disks.IO_URING_SETUP))
+    shoot = Shoot(
+        rigrec, loopback_rig(tmp_path, rig=ROOMY), preexec_fn=disks.refusing(disks.IO_URING_SETUP)
+    )
     made = [shoot.record(0.1), shoot.record(0.1), shoot.record(0.1)]
     assert "pwrite" in stalled.read_text()
     assert all("finished" not in takes.read_manifest(take) for take in made)
