@@ -1,6 +1,7 @@
 #include "bench/compression_load.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/parallel.h"
 #include "record/compression.h"
 
@@ -85,6 +86,7 @@ static bool open_feeds(Run *run, GError **error)
 static bool check_feeds(const Run *run, GError **error)
 {
     const CompressionLoad *load = run->load;
+    const char *maker = load->compressor.backend == BACKEND_CUDA ? "the GPU" : "the CPU";
     for (int i = 0; i < MAX(load->n_cameras, N_TILED_FRAMES); i++) {
         int frame = i % N_TILED_FRAMES;
         CompressedFrame compressed;
@@ -97,9 +99,12 @@ static bool check_feeds(const Run *run, GError **error)
             memcpy(tiles_stream(run->tiles, frame), compressed.slot->pixels,
                    compressed.stream.bytes);
         }
-        if (!tiles_check(run->tiles, frame, compressed.stream.bytes,
-                         load->compressor.backend == BACKEND_CUDA ? "the GPU" : "the CPU", error)) {
+        if (!tiles_check(run->tiles, frame, compressed.stream.bytes, maker, error)) {
             return false;
+        }
+        if (compressed.stream.pixel_checksum !=
+            frame_checksum(tiles_frame(run->tiles, frame), run->tiles->frame_bytes)) {
+            return fail(error, "the checksum of frame %d from %s is wrong", frame, maker);
         }
     }
     return true;

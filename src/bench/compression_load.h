@@ -22,6 +22,6 @@ typedef struct {
     double longest_wait_ms;  /* from a frame's arrival to its stream */
 } CompressionOutcome;
 
-/* Fails unless the streams, which it checks before it starts the clock, are those of the CPU. */
+/* Fails unless the streams and checksums, which it checks before it starts the clock, are right. */
 bool compression_load_run(const Tiles *tiles, const CompressionLoad *load,
                           CompressionOutcome *outcome, GError **error);

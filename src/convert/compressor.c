@@ -2,6 +2,7 @@
 
 #include "codec/lossless.h"
 #include "gpu/encoder.h"
+#include "store/frame_page.h"
 
 struct Compressor {
     CompressorOptions options;
@@ -12,7 +13,16 @@ struct Compressor {
     /* The frame in flight, or NULL. */
     const uint8_t *pixels;
     uint8_t *jpeg;
+
+    uint64_t checksum; /* of the frame before */
 };
+
+/* At a large rig's rate, the checksum alone would take several of the host's cores. */
+static bool checksums_on_gpu(const CompressorOptions *options)
+{
+    return options->checksums && options->backend == BACKEND_CUDA &&
+           image_bytes(options->shape) >= GPU_CHECKSUM_MIN_BYTES;
+}
 
 Compressor *compressor_open(const CompressorOptions *options, GError **error)
 {
@@ -23,6 +33,7 @@ Compressor *compressor_open(const CompressorOptions *options, GError **error)
         GpuEncoderOptions encoder = {.gpu = options->gpu,
                                      .memory = options->gpu_memory,
                                      .shape = options->shape,
+                                     .checksums = checksums_on_gpu(options),
                                      .counts = &compressor->counts.gpu};
         compressor->encoder = gpu_encoder_new(&encoder, error);
         if (compressor->encoder == NULL) {
@@ -77,6 +88,11 @@ bool compressor_collect(Compressor *compressor, size_t *jpeg_bytes, GError **err
         *jpeg_bytes = lossless_encode(shape, pixels, compressor->jpeg, lossless_limit_bytes(shape),
                                       MAX(compressor->options.n_cpus, 1));
     }
+    if (*jpeg_bytes > 0 && compressor->options.checksums) {
+        compressor->checksum = checksums_on_gpu(&compressor->options)
+                                   ? gpu_encoder_checksum(compressor->encoder)
+                                   : frame_checksum(pixels, image_bytes(shape));
+    }
     CompressorCounts *counts = &compressor->counts;
     if (*jpeg_bytes > 0) {
         counts->n_frames++;
@@ -88,6 +104,12 @@ bool compressor_collect(Compressor *compressor, size_t *jpeg_bytes, GError **err
     counts->bytes_in += (int64_t)image_bytes(shape);
     counts->bytes_out += (int64_t)(*jpeg_bytes > 0 ? *jpeg_bytes : image_bytes(shape));
     return done;
+}
+
+uint64_t compressor_checksum(const Compressor *compressor)
+{
+    g_assert(compressor->options.checksums);
+    return compressor->checksum;
 }
 
 void compressor_counts_add(CompressorCounts *total, const CompressorCounts *more)

@@ -9,6 +9,7 @@ typedef struct Compressor Compressor;
 typedef struct {
     Backend backend; /* resolved */
     ImageShape shape;
+    bool checksums; /* the pixels too, where it compresses them */
 
     int gpu;
     GpuMemory gpu_memory; /* resolved */
@@ -39,6 +40,9 @@ void compressor_submit(Compressor *compressor, const uint8_t *pixels, uint8_t *j
 /* Waits for the frame, asleep. The length is 0 if the frame is better stored raw, and on failure.
  * Either way both buffers are free again. */
 bool compressor_collect(Compressor *compressor, size_t *jpeg_bytes, GError **error);
+
+/* frame_checksum() of the pixels just collected, if they gave a stream. It needs `checksums`. */
+uint64_t compressor_checksum(const Compressor *compressor);
 
 void compressor_counts_add(CompressorCounts *total, const CompressorCounts *more);
 /* Adds what it has done since the last call. */

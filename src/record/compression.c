@@ -1,7 +1,6 @@
 #include "record/compression.h"
 
 struct Compression {
-    size_t pixel_bytes;
     Compressor *compressor;
     FramePool *pool;
     Frame *slot; /* its only one: the store is done with a stream before the next frame begins */
@@ -10,13 +9,14 @@ struct Compression {
 Compression *compression_new(const CompressorOptions *options, int numa_node, GError **error)
 {
     g_autoptr(Compression) compression = g_new0(Compression, 1);
-    compression->pixel_bytes = image_bytes(options->shape);
-    compression->pool = frame_pool_new(1, compression->pixel_bytes, numa_node, error);
+    compression->pool = frame_pool_new(1, image_bytes(options->shape), numa_node, error);
     if (compression->pool == NULL) {
         return NULL;
     }
     compression->slot = frame_pool_take(compression->pool);
-    compression->compressor = compressor_open(options, error);
+    CompressorOptions with_checksums = *options;
+    with_checksums.checksums = true;
+    compression->compressor = compressor_open(&with_checksums, error);
     size_t bytes = 0;
     void *memory = frame_pool_memory(compression->pool, &bytes);
     return compression->compressor != NULL && compression_share(compression, memory, bytes, error)
@@ -41,8 +41,8 @@ bool compression_run(Compression *compression, const uint8_t *pixels, Compressed
                      CompressorCounts *counts, GError **error)
 {
     compressor_submit(compression->compressor, pixels, compression->slot->pixels);
-    result->stream.pixel_checksum = frame_checksum(pixels, compression->pixel_bytes);
     bool done = compressor_collect(compression->compressor, &result->stream.bytes, error);
+    result->stream.pixel_checksum = compressor_checksum(compression->compressor);
     result->slot = result->stream.bytes > 0 ? compression->slot : NULL;
     compressor_move_counts(compression->compressor, counts);
     return done;

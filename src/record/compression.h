@@ -1,5 +1,5 @@
 /* One camera's frames on their way into a lossless take: each is compressed into a slot that the
- * store can write as it is, and its pixels are checksummed while the GPU works. */
+ * store can write as it is, and its pixels are checksummed. */
 #pragma once
 
 #include "convert/compressor.h"

@@ -113,6 +113,11 @@ bool gpu_encoder_wait(GpuEncoder *encoder G_GNUC_UNUSED, size_t *jpeg_bytes, GEr
     return !stage.gpu_fails || fail(error, "the GPU fell off the bus");
 }
 
+uint64_t gpu_encoder_checksum(const GpuEncoder *encoder G_GNUC_UNUSED)
+{
+    g_assert_not_reached(); /* the frame is too small */
+}
+
 static bool store(Frame *frame, CompressedFrame compressed, FrameLocation *location G_GNUC_UNUSED,
                   void *data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
