@@ -39,7 +39,10 @@ static inline const char *camera_role(Camera *camera, const char *role)
     return profile_feature(camera->profile, &camera->genicam, role);
 }
 
-/* These two expect the lock to be held. */
+/* These expect the lock to be held. */
+bool camera_write_levels(Camera *camera, Levels levels, GError **error);
+/* Into its facts, with the timestamp offset that follows from them. */
+void camera_read_levels(Camera *camera);
 bool camera_write_settings(Camera *camera, const RigCamera *config, GError **error);
 bool camera_write_pacing(Camera *camera, GError **error);
 /* The largest size up to `wanted` whose test packet arrives, or 0 if none does. Likewise. */

@@ -118,7 +118,7 @@ static bool set_manual(Camera *camera, const char *key, OptionalNumber number,
            genicam_set_number(&camera->genicam, feature, number.value, slack, error);
 }
 
-static bool set_levels(Camera *camera, Levels levels, GError **error)
+bool camera_write_levels(Camera *camera, Levels levels, GError **error)
 {
     return set_manual(camera, "exposure_us", levels.exposure_us, "ExposureAuto", EXPOSURE_SLACK_US,
                       error) &&
@@ -289,7 +289,7 @@ static double read_port_bits_per_s(Camera *camera)
     return mbps > 0 ? mbps * 1e6 : read_role(camera, "port_bytes_per_s") * 8;
 }
 
-static void read_exposure(Camera *camera)
+void camera_read_levels(Camera *camera)
 {
     CameraFacts *facts = &camera->facts;
     facts->exposure_us = read_role(camera, "exposure_us");
@@ -316,7 +316,7 @@ static bool read_facts(Camera *camera, GError **error)
         return false;
     }
     facts->port_bits_per_s = read_port_bits_per_s(camera);
-    read_exposure(camera);
+    camera_read_levels(camera);
     facts->action_queue = read_action_queue(camera);
     facts->paced_rate = read_paced_rate(camera);
     return read_shape(camera, error);
@@ -330,11 +330,11 @@ bool camera_write_settings(Camera *camera, const RigCamera *config, GError **err
      * size, which binning changes the meaning of. */
     return apply(camera, "prepare", error) && apply(camera, "ptp_on", error) &&
            set_pixel_format(camera, error) && set_packet_size(camera, error) &&
-           set_levels(camera, (Levels){config->exposure_us, config->gain_db}, error) &&
+           camera_write_levels(camera, (Levels){config->exposure_us, config->gain_db}, error) &&
            apply(camera, trigger_section(camera), error) && set_rig_features(camera, error) &&
            set_extent(camera, "Width", config->width, "OffsetX", config->offset_x, error) &&
            set_extent(camera, "Height", config->height, "OffsetY", config->offset_y, error) &&
-           set_levels(camera, camera->adjusted, error) && read_facts(camera, error);
+           camera_write_levels(camera, camera->adjusted, error) && read_facts(camera, error);
 }
 
 bool camera_configure(Camera *camera, GError **error)
@@ -342,62 +342,6 @@ bool camera_configure(Camera *camera, GError **error)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
     set_rig_variables(camera);
     return check_abilities(camera, error) && camera_write_settings(camera, camera->config, error);
-}
-
-static bool try_levels(Camera *camera, Levels levels, double most_exposure_us, GError **error)
-{
-    if (!set_levels(camera, levels, error)) {
-        return false;
-    }
-    bool told_exposure = camera->facts.exposure_us > 0;
-    read_exposure(camera);
-    if (told_exposure && camera->facts.exposure_us == 0) {
-        return fail(error, "its exposure cannot be read back");
-    }
-    return !levels.exposure_us.given || camera->facts.exposure_us <= most_exposure_us ||
-           fail(error, "it rounds the exposure up to %.0f us, beyond the period; ask for less",
-                camera->facts.exposure_us);
-}
-
-bool camera_adjust(Camera *camera, OptionalNumber exposure_us, OptionalNumber gain_db,
-                   double most_exposure_us, GError **error)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
-    if (camera->silent || camera->presence == PRESENCE_UNCONTROLLED) {
-        return fail(error, "it is away; try again when it has rejoined");
-    }
-    CameraFacts before = camera->facts;
-    Levels levels = {exposure_us.given ? exposure_us : camera->adjusted.exposure_us,
-                     gain_db.given ? gain_db : camera->adjusted.gain_db};
-    /* Each change's log replaces the last one's, so that a long shoot does not grow. */
-    JsonArray *first_log = camera->genicam.log;
-    camera->genicam.log = json_array_new();
-    bool taken = try_levels(camera, levels, most_exposure_us, error);
-    if (taken) {
-        camera->adjusted = levels;
-        g_clear_pointer(&camera->adjustment_log, json_array_unref);
-        camera->adjustment_log = json_array_ref(camera->genicam.log);
-    } else {
-        set_levels(camera,
-                   (Levels){{exposure_us.given && before.exposure_us > 0, before.exposure_us},
-                            {gain_db.given && before.gain_db.given, before.gain_db.value}},
-                   NULL);
-        camera->facts = before;
-    }
-    json_array_unref(camera->genicam.log);
-    camera->genicam.log = first_log;
-    return taken;
-}
-
-void camera_amend_section(Camera *camera, JsonObject *section)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
-    if (camera->adjusted.exposure_us.given) {
-        json_object_set_double_member(section, "exposure_us", camera->adjusted.exposure_us.value);
-    }
-    if (camera->adjusted.gain_db.given) {
-        json_object_set_double_member(section, "gain_db", camera->adjusted.gain_db.value);
-    }
 }
 
 static bool offers_format(Camera *camera, PixelFormat format)

@@ -1,0 +1,61 @@
+/* Changing exposure and gain while a camera streams. */
+#include "camera/camera_private.h"
+
+#include "base/error.h"
+
+static bool try_levels(Camera *camera, Levels levels, double most_exposure_us, GError **error)
+{
+    if (!camera_write_levels(camera, levels, error)) {
+        return false;
+    }
+    bool told_exposure = camera->facts.exposure_us > 0;
+    camera_read_levels(camera);
+    if (told_exposure && camera->facts.exposure_us == 0) {
+        return fail(error, "its exposure cannot be read back");
+    }
+    return !levels.exposure_us.given || camera->facts.exposure_us <= most_exposure_us ||
+           fail(error, "it rounds the exposure up to %.0f us, beyond the period; ask for less",
+                camera->facts.exposure_us);
+}
+
+bool camera_adjust(Camera *camera, OptionalNumber exposure_us, OptionalNumber gain_db,
+                   double most_exposure_us, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
+    if (camera->silent || camera->presence == PRESENCE_UNCONTROLLED) {
+        return fail(error, "it is away; try again when it has rejoined");
+    }
+    CameraFacts before = camera->facts;
+    Levels levels = {exposure_us.given ? exposure_us : camera->adjusted.exposure_us,
+                     gain_db.given ? gain_db : camera->adjusted.gain_db};
+    /* Each change's log replaces the last one's, so that a long shoot does not grow. */
+    JsonArray *first_log = camera->genicam.log;
+    camera->genicam.log = json_array_new();
+    bool taken = try_levels(camera, levels, most_exposure_us, error);
+    if (taken) {
+        camera->adjusted = levels;
+        g_clear_pointer(&camera->adjustment_log, json_array_unref);
+        camera->adjustment_log = json_array_ref(camera->genicam.log);
+    } else {
+        camera_write_levels(
+            camera,
+            (Levels){{exposure_us.given && before.exposure_us > 0, before.exposure_us},
+                     {gain_db.given && before.gain_db.given, before.gain_db.value}},
+            NULL);
+        camera->facts = before;
+    }
+    json_array_unref(camera->genicam.log);
+    camera->genicam.log = first_log;
+    return taken;
+}
+
+void camera_amend_section(Camera *camera, JsonObject *section)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&camera->lock);
+    if (camera->adjusted.exposure_us.given) {
+        json_object_set_double_member(section, "exposure_us", camera->adjusted.exposure_us.value);
+    }
+    if (camera->adjusted.gain_db.given) {
+        json_object_set_double_member(section, "gain_db", camera->adjusted.gain_db.value);
+    }
+}
