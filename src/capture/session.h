@@ -51,6 +51,8 @@ bool session_pace(Session *session, int camera, GError **error);
 
 /* Before session_prepare: adds room for a pre-roll to the pools, and says what it costs. */
 bool session_keep_sets(Session *session, int64_t n_sets, GError **error);
+/* Slots for each camera. A pre-roll comes out of memory_mb, and on top of buffer_ms. */
+bool session_plan_pools(const Session *session, int64_t most_sets, int *n_slots, GError **error);
 /* Allocates the pools, waits for PTP lock and opens the streams. No pool gets more slots than
  * `most_sets` can fill; 0 is no limit. */
 bool session_prepare(Session *session, ReceiverKind receiver, int64_t most_sets,
