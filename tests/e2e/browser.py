@@ -102,8 +102,9 @@ class Browser(contextlib.ExitStack):
 
     def text(self, selector, containing=""):
         """Waits until the element shows that."""
+        wanted = json.dumps(containing)
         return self.wait_for(
-            f"""(node => node?.checkVisibility() && node.innerText.includes({json.dumps(containing)})
+            f"""(node => node?.checkVisibility() && node.innerText.includes({wanted})
                 && node.innerText)(document.querySelector({json.dumps(selector)}))"""
         )
 
