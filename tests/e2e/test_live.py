@@ -44,7 +44,7 @@ def test_mosaic_shows_one_set_and_who_lost_it(rigrec, tmp_path):
     rig = loopback_rig(tmp_path, 4, rig={"resend_wait_ms": 20}, cam02={"pixel_format": "Mono8"})
     rename(rig, "cam04", ODD_NAME)
     pictures = replay(tmp_path, [np.full((96, 128), level) for level in LEVELS])
-    cameras = [*pictures, "cam03.lose_for_good=1"]
+    cameras = [*pictures, "cam03:lose_for_good=1"]
     served = Served(rigrec, "record", rig, "--out", "take", cameras=cameras)
     until(lambda: served.get("/api/status").json["sets"] > 0)
     metrics = served.metrics()
