@@ -16,6 +16,10 @@ test_packages=(aravis-tools-cli ca-certificates ffmpeg groff-base iproute2 linux
 if [[ $(uname -m) == x86_64 ]]; then
     test_packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 fi
+# For the live page's test. Ubuntu has it only as a snap, and without it the test is skipped.
+if grep -qsx ID=debian /etc/os-release; then
+    test_packages+=(chromium)
+fi
 # Both systems have version 14, and other versions format and warn differently.
 lint_packages=(clang-format-14 clang-tidy-14 shellcheck)
 

@@ -132,7 +132,8 @@ static JsonObject *describe_take(const Live *live, const FinishedTake *take)
     set_text(json, "take", take->dir);
     json_object_set_boolean_member(json, "good", finished_take_is_good(take));
     g_autofree char *verdict = summary != NULL ? summary_verdict(summary) : NULL;
-    set_text(json, "verdict", verdict != NULL ? verdict : "NOT OK: the take cannot be read back");
+    set_text(json, "verdict",
+             verdict != NULL ? verdict : "UNREADABLE: the take cannot be read back");
     json_object_set_array_member(json, "findings",
                                  summary != NULL ? describe_findings(summary) : json_array_new());
     set_text(json, "error", take->failure != NULL ? take->failure->message : NULL);

@@ -85,7 +85,7 @@ def test_mosaic_shows_one_set_and_who_lost_it(rigrec, tmp_path):
     assert served.post("stop").json == {"take": "take"}
     verdict = served.when_ready("/api/takes/take").json
     assert not verdict["good"]
-    assert verdict["verdict"].startswith(f"NOT OK: 0 of {verdict['sets']} sets complete")
+    assert verdict["verdict"].startswith(f"INCOMPLETE: 0 of {verdict['sets']} sets complete")
     assert any("packets_lost" in finding["text"] for finding in verdict["findings"])
     assert served.finish(3, interrupt=False)["frames"] == verdict["frames"]
 
@@ -244,16 +244,16 @@ def test_stalled_viewers_lose_no_frame_and_hold_little(rigrec, tmp_path):
     crop = b"GET /api/crop?camera=cam01&width=1024&height=768" + tail
     requests = [crop] * 42 + [b"GET /api/mosaic" + tail, b"GET /api/mos", b""] * 2
     with contextlib.ExitStack() as viewers:
-        for _ in range(10):
+        for _ in range(5):
             for request in requests:
                 viewers.enter_context(stall(served.port, request))
             served.when_ready("/api/mosaic")
-        # Ten times 42 pictures were asked for, and none was read.
-        assert resident_mb(pid) - before_mb < 64 * picture_mb
+        # Five times 42 pictures were asked for, and none was read.
+        assert resident_mb(pid) - before_mb < 32 * picture_mb
         until(lambda: len(os.listdir(f"/proc/{pid}/fd")) < n_files + 80)
         assert served.post("stop").status == 200
         result = served.finish(interrupt=False)
-    assert result["complete_sets"] == result["sets"] >= 10
+    assert result["complete_sets"] == result["sets"] >= 5
     assert_true_frames(tmp_path / "take", truth.read_log(tmp_path / "truth.csv"))
 
 

@@ -88,4 +88,4 @@ def test_an_operator_aims_records_and_reads_the_verdict(rigrec, tmp_path):
     assert all(url.startswith(served.url) for url in browser.requests)
     assert browser.complaints == []
     served.finish()
-    browser.text("#state", "nded")
+    browser.wait_for("document.querySelector('#record').disabled")

@@ -7,16 +7,21 @@ import { settingsForm } from "./settings.js";
 import { $, clock, element, figure, longTime, round, say, shortTime, size, words } from "./text.js";
 
 const POLL_MS = 300;
+// Record and Stop take turns in one place, and a double tap must not press both.
+const DOUBLE_TAP_MS = 600;
 
 const updateSettings = settingsForm($("#all-settings"), () => undefined);
 let takes = [];
 let status = null;
+let pressedAt = -Infinity;
 
 function showState(state, text) {
   document.body.dataset.state = state;
   say($("#state"), text);
   $("#start").hidden = state === "recording" || !status?.armed;
-  $("#record").disabled = state !== "armed";
+  const justPressed = performance.now() - pressedAt < DOUBLE_TAP_MS;
+  $("#record").disabled = justPressed || state !== "armed";
+  $("#stop").disabled = justPressed;
   $("#mark").hidden = state !== "recording";
 }
 
@@ -39,7 +44,7 @@ function showFigures() {
   showFigure("#disk", `${size(status.disk_bytes_per_s)}/s`, false);
   showFigure("#room", figure(status.disk_left_s, longTime), (status.disk_left_s ?? Infinity) < 60);
   showFigure("#pre-roll", `${status.pre_roll_s.toFixed(1)} s`, false);
-  if (status.pre_roll_s > 0) $("#pre-roll").parentElement.hidden = false;
+  $("#pre-roll").parentElement.hidden = status.state !== "armed" || status.pre_roll_s === 0;
 }
 
 function showProgress() {
@@ -125,6 +130,10 @@ async function poll() {
 
 async function order(path, body) {
   say($("#problem"), "");
+  if (path !== "marker") {
+    pressedAt = performance.now();
+    $("#record").disabled = $("#stop").disabled = true;
+  }
   try {
     await post(path, body);
   } catch (error) {
@@ -141,6 +150,5 @@ function onSubmit(form, path, member) {
 
 onSubmit($("#start"), "start", "name");
 onSubmit($("#mark"), "marker", "label");
-// Stop appears where Record was, so a double click would end the take at once.
-$("#stop").onclick = (event) => event.detail > 1 || order("stop");
+$("#stop").onclick = () => order("stop");
 poll();
