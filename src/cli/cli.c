@@ -1,19 +1,13 @@
 #include "cli/cli.h"
 
-#include "base/clock.h"
 #include "base/error.h"
+#include "cli/screen.h"
 
 #include <stdio.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
-
-#define PLAIN_PROGRESS_NS (2 * NS_PER_S)
 
 static gboolean wants_json;
 static bool printed_json;
-
-static GMutex stderr_lock;
-static bool progress_shown;
 
 bool cli_parse(const Command *command, const GOptionEntry *options, int argc, char **argv,
                GError **error)
@@ -87,54 +81,10 @@ void cli_print_json(JsonObject *result)
     printed_json = true;
 }
 
-static void clear_progress(void)
-{
-    if (progress_shown) {
-        (void)fputs("\r\033[K", stderr);
-        progress_shown = false;
-    }
-}
-
-void cli_progress(const char *format, ...)
-{
-    static MonoTime next_plain_line;
-    va_list args;
-    va_start(args, format);
-    g_autofree char *line = g_strdup_vprintf(format, args);
-    va_end(args);
-
-    g_mutex_lock(&stderr_lock);
-    struct winsize size = {0};
-    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0) {
-        /* A line that wraps cannot be rewritten. */
-        (void)fprintf(stderr, "\r%.*s\033[K", size.ws_col > 0 ? size.ws_col - 1 : 79, line);
-        progress_shown = true;
-    } else if (mono_now().ns >= next_plain_line.ns) {
-        (void)fprintf(stderr, "%s\n", line);
-        next_plain_line = mono_after(mono_now(), PLAIN_PROGRESS_NS);
-    }
-    g_mutex_unlock(&stderr_lock);
-}
-
-void cli_progress_end(void)
-{
-    g_mutex_lock(&stderr_lock);
-    clear_progress();
-    g_mutex_unlock(&stderr_lock);
-}
-
-static void print_message(const char *label, const char *message)
-{
-    g_mutex_lock(&stderr_lock);
-    clear_progress();
-    (void)fprintf(stderr, "%s%s\n", label, message);
-    g_mutex_unlock(&stderr_lock);
-}
-
 static void on_log(const char *domain G_GNUC_UNUSED, GLogLevelFlags level, const char *message,
                    void *data G_GNUC_UNUSED)
 {
-    print_message(level & G_LOG_LEVEL_WARNING ? "warning: " : "", message);
+    screen_print(level & G_LOG_LEVEL_WARNING ? "warning: " : "", message);
 }
 
 void cli_install_logging(void)
@@ -146,7 +96,7 @@ void cli_print_error(const GError *error, ExitStatus status)
 {
     g_auto(GStrv) lines = g_strsplit(error->message, "\n", 0);
     for (char **line = lines; *line != NULL; line++) {
-        print_message(**line == ' ' ? "" : "error: ", *line);
+        screen_print(**line == ' ' ? "" : "error: ", *line);
     }
     if (wants_json && !printed_json) {
         g_autofree char *message = g_utf8_make_valid(error->message, -1);

@@ -53,6 +53,7 @@ void cli_print_json(JsonObject *result);
 
 /* Rewrites one line on a terminal; elsewhere prints a line every few seconds. */
 void cli_progress(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* Returns once it is off the terminal, so that stdout may be written. */
 void cli_progress_end(void);
 /* Sends g_message and g_warning to stderr, clear of the progress line. */
 void cli_install_logging(void);

@@ -1,5 +1,6 @@
 #include "cli/listen_option.h"
 #include "cli/rig_options.h"
+#include "cli/screen.h"
 #include "cli/take_arguments.h"
 #include "cli/take_result.h"
 #include "store/take_writer.h"
@@ -93,8 +94,9 @@ static ExitStatus run_record(int argc, char **argv, GError **error)
     g_autoptr(Desk) desk = desk_new(rig.rig, false);
     options.desk = desk;
     g_autoptr(Live) live = listen_option_serve(&listen, rig.rig, desk, options.pipeline.backend);
+    screen_watch(desk);
     bool take_exists = record_take(rig.rig, &options, error);
-    cli_progress_end();
+    screen_unwatch();
     return take_exists ? report(&options, desk_finished_take(desk, 0), error) : EXIT_FAILED;
 }
 

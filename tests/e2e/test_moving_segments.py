@@ -3,6 +3,7 @@
 import time
 
 import takes
+from program import TIMEOUT_S
 from recording import emulate_options
 from rigs import loopback_rig
 
@@ -17,8 +18,9 @@ def test_sealed_segments_can_leave_and_come_back(rigrec, tmp_path):
     take, archive = tmp_path / "take", tmp_path / "archive"
     recorder = rigrec.start("record", rig, "--out", take, *emulate_options())
     moved = {}
+    deadline = time.monotonic() + TIMEOUT_S
     while len(moved) < 6:
-        assert recorder.poll() is None
+        assert time.monotonic() < deadline
         for name in set(sealed(take)) - set(moved):
             moved[name] = (take / name).read_bytes()
             (archive / name).parent.mkdir(parents=True, exist_ok=True)
