@@ -2,6 +2,7 @@
 #include "cli/console.h"
 #include "cli/listen_option.h"
 #include "cli/rig_options.h"
+#include "cli/screen.h"
 #include "cli/take_arguments.h"
 #include "cli/take_result.h"
 #include "record/shoot.h"
@@ -156,11 +157,13 @@ static ExitStatus run_arm(int argc, char **argv, GError **error)
     g_autoptr(Desk) desk = desk_new(rig.rig, true);
     options.desk = desk;
     g_autoptr(Live) live = listen_option_serve(&listen, rig.rig, desk, options.pipeline.backend);
+    screen_watch(desk);
     Screen screen = {desk, console_start(desk, rig.rig, quit)};
     GThread *shower = g_thread_new("screen", show_shoot, &screen);
     bool armed = shoot_run(rig.rig, &options, pre_roll_ns, error);
     g_thread_join(shower);
     bool obeyed = console_end(screen.console);
+    screen_unwatch();
     return armed ? conclude(&options, obeyed) : EXIT_FAILED;
 }
 

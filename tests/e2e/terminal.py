@@ -26,6 +26,10 @@ class Terminal(contextlib.ExitStack):
 
     def resize(self, columns, rows):
         self.read()
+        # Real terminals drop the rows below the cursor first, and pyte those at the top.
+        for row in range(rows, self.screen.lines):
+            self.screen.buffer.pop(row, None)
+        self.screen.lines = min(self.screen.lines, rows)
         self.screen.resize(rows, columns)
         fcntl.ioctl(self.slave, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
 

@@ -1,6 +1,8 @@
 """Several hosts record parts of one rig, against the emulator's truth."""
 
 import csv
+import re
+import shutil
 import socket
 import time
 import zlib
@@ -13,9 +15,6 @@ import truth
 from recording import emulate_options, outcomes, scheduled_times, start_cameras, wait_for_line
 from rigs import camera_names, write_rig
 from test_trigger_modes import command
-
-# Time for a busy machine to set the cameras up.
-NOTICE_S = 6
 
 
 def shared_vlan_rig(folder, network, per_host, **changes):
@@ -44,6 +43,29 @@ def start_part(rigrec, rig, link, start, *options):
     return rigrec.start("record", rig, *part, "--start-at", start, *options)
 
 
+def is_ready_in_time(recorder):
+    for line in recorder.stderr:
+        if waiting := re.match(r"waiting: the take starts in ([\d.]+) s", line):
+            return float(waiting[1]) >= 1.5
+        if "--start-at" in line or line.startswith("recording"):
+            return False
+    raise AssertionError("the recorder ended before its start")
+
+
+def start_in_time(rigrec, launch):
+    """As an operator would, gives more notice where this machine is too busy for a short one."""
+    for notice_s in (5, 20, 80):
+        start = int(time.time()) + notice_s
+        recorders = list(launch(start))
+        if all(map(is_ready_in_time, recorders)):
+            return start, recorders
+        for recorder in recorders:
+            recorder.terminate()
+            recorder.communicate()
+        shutil.rmtree(rigrec.folder / "take", ignore_errors=True)
+    raise AssertionError("the recorders were never ready in time")
+
+
 def exported_truth(rigrec, camera, set_number):
     picture = (rigrec.folder / "pgm" / camera / f"{set_number:08}.pgm").read_bytes()
     pixels = picture[-128 * 96 :]
@@ -57,13 +79,14 @@ def test_two_hosts_on_one_vlan_give_one_take_of_twenty(rigrec, network, tmp_path
     # The cameras keep TAI, and to the hosts their system clocks are 0.3 s off.
     now = int(time.time())
     sent = start_cameras(rigrec, rig, [cameras], f"start_utc_s={now}", f"epoch_s={now + 37}.3")
-    start = now + NOTICE_S + 1
-    spellings = {"left": datetime.fromtimestamp(start, UTC).isoformat(), "right": f"@{start}"}
 
-    recorders = []
-    for link, host in hosts.items():
-        with host:
-            recorders.append(start_part(rigrec, rig, link, spellings[link], "--sets", 12))
+    def launch(start):
+        spellings = {"left": datetime.fromtimestamp(start, UTC).isoformat(), "right": f"@{start}"}
+        for link, host in hosts.items():
+            with host:
+                yield start_part(rigrec, rig, link, spellings[link], "--sets", 12)
+
+    start, recorders = start_in_time(rigrec, launch)
     for recorder in recorders:
         assert "OK: 12 of 12 sets complete, 10 cameras" in rigrec.finish(recorder).stdout
 
@@ -72,14 +95,18 @@ def test_two_hosts_on_one_vlan_give_one_take_of_twenty(rigrec, network, tmp_path
     assert (result["checked_frames"], result["strays"]) == (240, 0)
     times = [(start + 37) * 10**9 + number * 1001 * 10**9 // 30000 for number in range(12)]
     rigrec("export", "take/right", "take/left", "--format", "pgm", "--out", "pgm")
+    fired = {
+        camera: [row for row in rows if row.action_ns > times[0] - 10**9]
+        for camera, rows in sent().items()
+    }
     for place, camera in enumerate(camera_names(20)):
         # Each camera heard both hosts' broadcasts, and obeyed only its own.
-        assert [row.action_ns for row in sent()[camera]] == times
-        for number, row in enumerate(sent()[camera]):
+        assert [row.action_ns for row in fired[camera]] == times
+        for number, row in enumerate(fired[camera]):
             in_pixels, crc = exported_truth(rigrec, camera, number)
             assert (in_pixels.camera, crc) == (place, row.crc32)
             assert abs(in_pixels.exposure_ns - times[number]) < 10_000
-    stamps = [[row.timestamp_ns for row in rows] for rows in sent().values()]
+    stamps = [[row.timestamp_ns for row in rows] for rows in fired.values()]
     assert result["skew_ns"]["max"] == max(max(s) - min(s) for s in zip(*stamps, strict=True))
 
 
@@ -93,7 +120,7 @@ def test_a_late_host_keeps_the_set_numbers(rigrec, tmp_path, mode):
     ]
     for recorder in recorders:
         wait_for_line(recorder.stderr, "not ready at --start-at")
-    time.sleep(1.5)
+        next(line for line in recorder.stderr if re.search(r" [1-9]\d* complete", line))
     for recorder in recorders:
         recorder.terminate()
         rigrec.finish(recorder, status=3)
@@ -115,13 +142,13 @@ def test_pulses_are_matched_by_time_when_a_host_misses_one(rigrec, tmp_path):
     trigger = {"mode": "external", "relay": "all", "delivery": "broadcast"}
     rig = two_loopback_links(tmp_path, trigger=trigger)
     rigrec.emulate(rig, "truth_log=truth.csv")
-    start_ns = (int(time.time()) + NOTICE_S) * 10**9
-    recorders = [
-        start_part(rigrec, rig, link, f"ptp:{start_ns // 10**9}", "--seconds", 0.5)
-        for link in ("left", "right")
-    ]
-    for recorder in recorders:
-        wait_for_line(recorder.stderr, "waiting: the take starts")
+
+    def launch(start):
+        for link in ("left", "right"):
+            yield start_part(rigrec, rig, link, f"ptp:{start}", "--seconds", 0.5)
+
+    start, recorders = start_in_time(rigrec, launch)
+    start_ns = start * 10**9
     times = [start_ns + ms * 10**6 for ms in (-90, 0, 70, 200, 310, 500)]
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
         for number, when in enumerate(times):

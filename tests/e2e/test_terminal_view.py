@@ -1,5 +1,6 @@
 """What a recorder shows on a terminal, and where there is none."""
 
+import os
 import re
 import termios
 import time
@@ -32,6 +33,7 @@ def start(rigrec, terminal, rig, *options, cameras=()):
     return rigrec.start(*words, stdout=terminal.slave, stderr=terminal.slave)
 
 
+@pytest.mark.large
 def test_twenty_cameras_fit_and_the_view_follows_the_window(rigrec, terminal, tmp_path):
     rig = loopback_rig(tmp_path, cameras=20, rig={"fps": 10})
     faults = ["cam03:loss=0.1", "cam19:unlock_after=15"]
@@ -58,8 +60,8 @@ def test_twenty_cameras_fit_and_the_view_follows_the_window(rigrec, terminal, tm
 
     terminal.resize(80, 12)
     lines = terminal.wait_for(lambda lines: lines[-1:] == ["and 13 more, all well"])
-    assert len(rows(lines[-11:])) == 7
-    assert lines[-11].startswith("recording")
+    assert len(rows(lines)) == 7
+    assert lines[1].startswith("recording")
     assert "cam19" in rows(lines)
     terminal.resize(150, 14)
     lines = terminal.wait_for(lambda lines: len(rows(lines)) == 20)
@@ -104,3 +106,16 @@ def test_a_pipe_gets_plain_lines(rigrec, tmp_path):
     assert re.fullmatch(r"  cam02: [\d.]+ fps, [1-9]\d* lost, 0 resent, pool \d+%, now \w+\n", line)
     recorder.terminate()
     assert not re.search("[\x1b\r]", rigrec.finish(recorder, status=3).stderr)
+
+
+def test_an_armed_rig_has_the_view_under_each_verdict(rigrec, terminal, tmp_path):
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal.slave)
+    rig = loopback_rig(tmp_path)
+    armed = rigrec.start("arm", rig, "--emulate", "--out", "shoot", "--sets", 3, **streams)
+    terminal.wait_for(lambda lines: rows(lines) and "space starts" in "".join(lines))
+    os.write(terminal.master, b" ")
+    terminal.wait_for(lambda lines: len(lines) > 5 and lines[-5].startswith("armed: 1 done"))
+    os.write(terminal.master, b"q")
+    assert terminal.finish(armed) == 0
+    assert any("OK: 3 of 3 sets complete" in line for line in terminal.all_lines())
+    assert not rows(terminal.all_lines())
