@@ -28,6 +28,7 @@ static void copy_clear(Copy *copy)
     g_clear_pointer(&copy->take, take_close);
     g_clear_pointer(&copy->description, json_object_unref);
     g_hash_table_unref(copy->files);
+    g_hash_table_unref(copy->folders);
     g_array_unref(copy->segments);
     g_ptr_array_unref(copy->created);
 }
@@ -87,6 +88,7 @@ static bool check_health(Copy *copy, GError **error)
 static void list_segments(Copy *copy, int camera, bool strays)
 {
     const char *name = copy->manifest.cameras[camera].name;
+    g_hash_table_add(copy->folders, layout_segment_folder(name, strays));
     JsonObject *finished = member_object(copy->description, "finished");
     JsonArray *sizes = member_array(
         member_object(finished, strays ? "stray_segment_bytes" : "segment_bytes"), name);
@@ -149,9 +151,9 @@ static bool check_destination(const Copy *copy, GError **error)
     const ArchiveRequest *request = copy->request;
     g_autofree char *nearest = disk_nearest_existing(request->out_dir);
     bool inside = lies_within(nearest, request->take_dir);
-    for (int camera = 0; camera < copy->manifest.n_cameras; camera++) {
-        g_autofree char *folder =
-            g_build_filename(request->take_dir, copy->manifest.cameras[camera].name, NULL);
+    g_autoptr(GList) names = g_hash_table_get_keys(copy->folders);
+    for (const GList *name = names; name != NULL; name = name->next) {
+        g_autofree char *folder = g_build_filename(request->take_dir, name->data, NULL);
         inside = inside || lies_within(nearest, folder);
     }
     if (inside) {
@@ -288,6 +290,7 @@ bool archive_take(const ArchiveRequest *request, ArchiveResult *result, GError *
                          .backend = request->compress ? request->backend : BACKEND_CPU,
                          .segments = g_array_new(FALSE, FALSE, sizeof(SegmentCopy)),
                          .files = g_hash_table_new(g_str_hash, g_str_equal),
+                         .folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                          .created = g_ptr_array_new_with_free_func(g_free)};
     g_array_set_clear_func(copy.segments, segment_copy_clear);
     if (!open_source(&copy, error) || !check_destination(&copy, error) ||

@@ -29,10 +29,11 @@ typedef struct {
     Manifest manifest;       /* the copy's; what it points to is the source's */
     Backend backend;
     int threads_per_frame;
-    GArray *segments;   /* of SegmentCopy, by camera, strays last, and then by number */
-    GHashTable *files;  /* the same, by file */
-    GPtrArray *created; /* the paths to remove after a failure, in the order they were made */
-    int64_t n_frames;   /* that the index and the journal promise */
+    GArray *segments;    /* of SegmentCopy, by camera, strays last, and then by number */
+    GHashTable *files;   /* the same, by file */
+    GHashTable *folders; /* the set of those where segments belong */
+    GPtrArray *created;  /* the paths to remove after a failure, in the order they were made */
+    int64_t n_frames;    /* that the index and the journal promise */
     atomic_llong n_passes_done; /* a frame has two: it is written, and read back */
     atomic_bool stopping;
 } Copy;

@@ -8,16 +8,6 @@
 #include <gio/gio.h>
 #include <sys/stat.h>
 
-static bool is_camera(const Copy *copy, const char *name)
-{
-    for (int camera = 0; camera < copy->manifest.n_cameras; camera++) {
-        if (g_str_equal(copy->manifest.cameras[camera].name, name)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool copy_file(Copy *copy, const char *path, const char *name, GError **error)
 {
     g_autoptr(GFile) from = g_file_new_for_path(path);
@@ -33,13 +23,15 @@ static bool make_folder(Copy *copy, const char *name, GError **error)
     return mkdir(path, 0777) == 0 || errno == EEXIST || fail_errno(error, "cannot create %s", path);
 }
 
-/* A camera's folder may be a link to another disk; other links stay links. */
+/* A folder of segments may be a link to another disk. As a link in the copy it would lead our
+ * writes, and the removal after a failure, into the source. Other links stay links. */
 static bool copy_entry(Copy *copy, const char *name, GPtrArray *folders, int64_t *n_files,
                        GError **error)
 {
     g_autofree char *path = g_build_filename(copy->request->take_dir, name, NULL);
     struct stat facts = {0};
-    if ((is_camera(copy, name) ? stat(path, &facts) : lstat(path, &facts)) != 0) {
+    bool follows = g_hash_table_contains(copy->folders, name);
+    if ((follows ? stat(path, &facts) : lstat(path, &facts)) != 0) {
         return fail_errno(error, "cannot read %s", path);
     }
     if (S_ISDIR(facts.st_mode)) {
@@ -52,6 +44,17 @@ static bool copy_entry(Copy *copy, const char *name, GPtrArray *folders, int64_t
     }
     ++*n_files;
     return copy_file(copy, path, name, error);
+}
+
+/* One that was put back after `recover`. Copied as it is, it would be of the wrong store. */
+static bool refuse_unlisted_segment(const Copy *copy, const char *folder, const char *entry,
+                                    GError **error)
+{
+    uint32_t number = 0;
+    return !g_hash_table_contains(copy->folders, folder) ||
+           !layout_segment_number(entry, &number) ||
+           fail(error, "%s does not count the frames in %s/%s; run 'rigrec recover' on it first",
+                copy->request->take_dir, folder, entry);
 }
 
 static bool copy_folder(Copy *copy, const char *folder, GPtrArray *folders, int64_t *n_files,
@@ -71,7 +74,8 @@ static bool copy_folder(Copy *copy, const char *folder, GPtrArray *folders, int6
         /* A take that has a disk to itself shares its folder with lost+found, which is root's. */
         bool wanted = !layout_is_own_file(name) && !g_hash_table_contains(copy->files, name) &&
                       !g_str_equal(name, "lost+found");
-        if (wanted && !copy_entry(copy, name, folders, n_files, error)) {
+        if (wanted && (!refuse_unlisted_segment(copy, folder, entry, error) ||
+                       !copy_entry(copy, name, folders, n_files, error))) {
             return false;
         }
     }

@@ -1,8 +1,24 @@
 #include "store/layout.h"
 
+#define SEGMENT_NAME "%06u.mcap"
+enum { MOST_SEGMENTS = 1 << 24 };
+
 char *layout_segment_file(const char *camera, bool strays, uint32_t number)
 {
-    return g_strdup_printf("%s/%s%06u.mcap", camera, strays ? "strays/" : "", number);
+    g_autofree char *folder = layout_segment_folder(camera, strays);
+    return g_strdup_printf("%s/" SEGMENT_NAME, folder, number);
+}
+
+char *layout_segment_folder(const char *camera, bool strays)
+{
+    return g_strconcat(camera, strays ? "/strays" : "", NULL);
+}
+
+bool layout_segment_number(const char *name, uint32_t *number)
+{
+    *number = (uint32_t)(g_ascii_strtoull(name, NULL, 10) % MOST_SEGMENTS);
+    g_autofree char *own = g_strdup_printf(SEGMENT_NAME, *number);
+    return g_str_equal(own, name);
 }
 
 char *layout_topic(const char *camera, bool strays)

@@ -15,6 +15,10 @@
 
 /* Relative to the take: "cam01/000000.mcap" or "cam01/strays/000000.mcap". */
 char *layout_segment_file(const char *camera, bool strays, uint32_t number);
+/* The folder of those: "cam01" or "cam01/strays". */
+char *layout_segment_folder(const char *camera, bool strays);
+/* Whether a file of this name in such a folder is a segment, and which. */
+bool layout_segment_number(const char *name, uint32_t *number);
 /* The MCAP topic of a camera's frames, or of its strays. */
 char *layout_topic(const char *camera, bool strays);
 /* Whether the take's folder holds a file of this name. */

@@ -13,7 +13,7 @@
 #include "store/segment_mend.h"
 #include "store/take_lock.h"
 
-enum { MOST_THREADS = 16, MOST_SEGMENTS = 1 << 24, SETS_PER_FLUSH = 1 << 16 };
+enum { MOST_THREADS = 16, SETS_PER_FLUSH = 1 << 16 };
 
 typedef struct {
     SegmentId id;
@@ -62,9 +62,8 @@ static char *file_of(const Recovery *recovery, SegmentId id)
 
 static bool list_folder(Recovery *recovery, int camera, bool strays, GError **error)
 {
-    g_autofree char *first = file_of(recovery, (SegmentId){camera, strays, 0});
-    g_autofree char *path = g_build_filename(recovery->dir, first, NULL);
-    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *own = layout_segment_folder(recovery->manifest->cameras[camera].name, strays);
+    g_autofree char *folder = g_build_filename(recovery->dir, own, NULL);
     g_autofree char *target = g_file_read_link(folder, NULL);
     if (target != NULL && !g_file_test(folder, G_FILE_TEST_IS_DIR)) {
         return fail(error,
@@ -78,10 +77,8 @@ static bool list_folder(Recovery *recovery, int camera, bool strays, GError **er
         return cause->code == G_FILE_ERROR_NOENT || fail(error, "%s", cause->message);
     }
     for (const char *name = NULL; (name = g_dir_read_name(listing)) != NULL;) {
-        uint64_t number = g_ascii_strtoull(name, NULL, 10);
-        SegmentJob job = {.id = {camera, strays, (uint32_t)(number % MOST_SEGMENTS)}};
-        g_autofree char *file = file_of(recovery, job.id);
-        if (g_str_equal(strrchr(file, '/') + 1, name)) {
+        SegmentJob job = {.id = {camera, strays}};
+        if (layout_segment_number(name, &job.id.number)) {
             g_array_append_val(recovery->jobs, job);
         }
     }

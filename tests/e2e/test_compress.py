@@ -95,6 +95,18 @@ def test_a_camera_on_another_disk_is_gathered_in(rigrec, tmp_path, take):
     takes.assert_frames(tmp_path / "copy", CAMERAS, range(10))
 
 
+def test_strays_behind_a_link_are_gathered_in_and_left_alone(rigrec, tmp_path):
+    take = shutil.copytree(REPOSITORY / "tests" / "data" / "take-v1", tmp_path / "take")
+    strays = take / "cam02" / "strays"
+    strays.symlink_to(shutil.move(strays, tmp_path / "disk2"))
+    before = snapshot(tmp_path / "disk2")
+    rigrec("compress", take, "--out", "copy", status=3)
+    rigrec("compress", take, "--out", tmp_path / "disk2" / "copy", status=2)
+    assert snapshot(tmp_path / "disk2") == before
+    shutil.rmtree(tmp_path / "disk2")
+    assert len(takes.read_strays(tmp_path / "copy", "cam02")) == 3
+
+
 def test_what_makes_no_sense_is_refused(rigrec, tmp_path, take):
     assert "not compressed" in refusal(rigrec, take, "decompress")
     assert "--store none" in refusal(rigrec, takes.stage(tmp_path / "none", store="none"))
@@ -133,6 +145,17 @@ def test_damage_is_never_copied(rigrec, tmp_path, take, file, offset):
 def test_segments_that_were_moved_away_are_asked_for(rigrec, take):
     (take / "left" / "000000.mcap").unlink()
     assert "put back" in refusal(rigrec, take)
+
+
+def test_a_segment_put_back_after_recovery_is_not_passed_over(rigrec, tmp_path):
+    take = takes.stage(tmp_path / "take", CAMERAS, store="lossless")
+    away = shutil.move(take / "left" / "000001.mcap", tmp_path)
+    rigrec("recover", take, status=3)
+    shutil.move(away, take / "left")
+    assert "left/000001.mcap; run 'rigrec recover'" in refusal(rigrec, take, "decompress")
+    rigrec("recover", take)
+    rigrec("decompress", take, "--out", "copy")
+    takes.assert_frames(tmp_path / "copy", CAMERAS, range(10))
 
 
 @pytest.mark.parametrize("call", ["pwrite", "fdatasync"])
