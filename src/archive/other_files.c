@@ -2,16 +2,23 @@
 #include "archive/copy.h"
 
 #include "base/error.h"
+#include "base/path.h"
 #include "store/layout.h"
 
 #include <errno.h>
 #include <gio/gio.h>
 #include <sys/stat.h>
 
+static GFile *file_at(const char *path)
+{
+    g_autofree char *absolute = path_absolute(path);
+    return g_file_new_for_path(absolute);
+}
+
 static bool copy_file(Copy *copy, const char *path, const char *name, GError **error)
 {
-    g_autoptr(GFile) from = g_file_new_for_path(path);
-    g_autoptr(GFile) to = g_file_new_for_path(copy_claim(copy, name));
+    g_autoptr(GFile) from = file_at(path);
+    g_autoptr(GFile) to = file_at(copy_claim(copy, name));
     g_autoptr(GError) cause = NULL;
     return g_file_copy(from, to, G_FILE_COPY_NOFOLLOW_SYMLINKS, NULL, NULL, NULL, &cause) ||
            fail(error, "cannot copy %s: %s", path, cause->message);

@@ -1,6 +1,7 @@
 #include "emulator/launch.h"
 
 #include "base/error.h"
+#include "base/path.h"
 #include "emulator/private_network.h"
 #include "rig/part.h"
 
@@ -39,7 +40,7 @@ static void set_up_child(void *data)
 static GStrv child_arguments(const Rig *rig, char *const *settings)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_autofree char *path = g_canonicalize_filename(rig->path, NULL);
+    g_autofree char *path = path_absolute(rig->path);
     /* With --json, all that we need from it comes on stderr. */
     g_strv_builder_add_many(words, "/proc/self/exe", "rigrec", "emulate", path, "--json", NULL);
     if (rig->whole != NULL) {

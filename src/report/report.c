@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "base/path.h"
 #include "report/page.h"
 #include "report/verdict.h"
 
@@ -123,7 +124,7 @@ static char *write_page(Overview *overview, const Timeline *timeline)
         plots_write(&page);
         contact_sheet_write(&page, overview->summary.problems);
     }
-    g_autofree char *path = g_canonicalize_filename(overview->dir, NULL);
+    g_autofree char *path = path_absolute(overview->dir);
     g_autofree char *name = g_path_get_basename(path);
     g_autofree char *verdict = summary_verdict(&overview->summary);
     int word_length = (int)strcspn(verdict, ":");

@@ -1,6 +1,7 @@
 /* Builds a Rig from a file's sections, and checks what spans more than one of them. */
 #include "rig/rig.h"
 
+#include "base/path.h"
 #include "rig/names.h"
 #include "rig/section.h"
 #include "rig/source.h"
@@ -173,7 +174,7 @@ static void resolve_folder(Rig *rig, char **path)
     if (*path == NULL) {
         return;
     }
-    g_autofree char *file = g_canonicalize_filename(rig->path, NULL);
+    g_autofree char *file = path_absolute(rig->path);
     g_autofree char *folder = g_path_get_dirname(file);
     g_autofree char *resolved = g_canonicalize_filename(*path, folder);
     *path = g_string_chunk_insert(rig->strings, resolved);

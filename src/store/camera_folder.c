@@ -1,6 +1,7 @@
 #include "store/camera_folder.h"
 
 #include "base/error.h"
+#include "base/path.h"
 #include "store/disk.h"
 
 #include <errno.h>
@@ -54,7 +55,7 @@ bool camera_disk_is_usable(const char *disk, GError **error)
 /* With the ID in it, takes of one name in different places can share a disk. */
 static char *take_folder_on(const char *disk, const char *dir, const Manifest *manifest)
 {
-    g_autofree char *take = g_canonicalize_filename(dir, NULL);
+    g_autofree char *take = path_absolute(dir);
     g_autofree char *take_name = g_path_get_basename(take);
     const uint8_t *id = manifest->id;
     g_autofree char *name =

@@ -1,6 +1,7 @@
 #include "store/disk.h"
 
 #include "base/error.h"
+#include "base/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -172,7 +173,7 @@ int64_t disk_free_bytes(const char *path)
 
 char *disk_nearest_existing(const char *path)
 {
-    char *nearest = g_canonicalize_filename(path, NULL);
+    char *nearest = path_absolute(path);
     struct stat facts = {0};
     while (lstat(nearest, &facts) != 0 && errno == ENOENT) {
         char *parent = g_path_get_dirname(nearest);

@@ -1,6 +1,7 @@
 #include "store/take_writer.h"
 
 #include "base/error.h"
+#include "base/path.h"
 #include "store/camera_folder.h"
 #include "store/disk.h"
 #include "store/index.h"
@@ -207,7 +208,7 @@ static bool create_files(TakeWriter *writer, GError **error)
 /* Any of them may be new. One that we may not read is not, so failures are of no account. */
 static void sync_parents(const char *dir)
 {
-    g_autofree char *path = g_canonicalize_filename(dir, NULL);
+    g_autofree char *path = path_absolute(dir);
     for (char *slash = strrchr(path, '/'); slash != NULL; slash = strrchr(path, '/')) {
         slash[1] = '\0';
         (void)disk_sync_folder(path, NULL);

@@ -107,6 +107,17 @@ def test_strays_behind_a_link_are_gathered_in_and_left_alone(rigrec, tmp_path):
     assert len(takes.read_strays(tmp_path / "copy", "cam02")) == 3
 
 
+def test_a_step_up_from_a_linked_folder_leads_where_the_kernel_says(rigrec, tmp_path, take):
+    (take / "notes.txt").write_text("ours")
+    (tmp_path / "notes.txt").write_text("another take's")
+    rigrec.folder = tmp_path / "link"
+    rigrec.folder.symlink_to(take / "left")
+    rigrec.env["PWD"] = str(rigrec.folder)
+    assert "within the take" in rigrec("compress", "..", "--out", "../copy", status=2).stderr
+    rigrec("compress", "..", "--out", "../../copy")
+    assert (tmp_path / "copy" / "notes.txt").read_text() == "ours"
+
+
 def test_what_makes_no_sense_is_refused(rigrec, tmp_path, take):
     assert "not compressed" in refusal(rigrec, take, "decompress")
     assert "--store none" in refusal(rigrec, takes.stage(tmp_path / "none", store="none"))

@@ -1,0 +1,6 @@
+/* Paths as the kernel reads them. */
+#pragma once
+
+/* GLib takes ".." for the folder before it in the text or in $PWD, which is another folder after a
+ * symbolic link. Links in a path without ".." are kept, and its end need not exist. */
+char *path_absolute(const char *path);
