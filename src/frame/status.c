@@ -33,8 +33,8 @@ static const struct {
     [CAUSE_SEND_FAILED] = {"send_failed", "the command could not be sent; check the interface"},
     [CAUSE_LEADER_LOST] = {"leader_lost",
                            "part of a frame came without its timestamp; check the network"},
-    [CAUSE_POOL_EMPTY] = {"pool_empty",
-                          "the disk or the debayer fell behind; raise buffer_ms or record less"},
+    [CAUSE_POOL_EMPTY] =
+        {"pool_empty", "the disk, debayer or encoder fell behind; raise buffer_ms or record less"},
     [CAUSE_WRITE_FAILED] = {"write_failed", "the frame could not be written; check the disk"},
     [CAUSE_DEBAYER_FAILED] = {"debayer_failed", "the GPU failed; use --store raw or --backend cpu"},
     [CAUSE_INTERRUPTED] = {"interrupted", "the recording ended before the frame was stored"},
