@@ -138,7 +138,7 @@ def test_later_verdicts_overrule_the_status_beside_the_pixels(rigrec, tmp_path):
     def look(after_set, left, right):
         found = [{"camera": "left", "finding": left}, {"camera": "right", "finding": right}]
         time = takes.scheduled_ns(after_set) + 25_000_000
-        return {"event": "clock", "ptp_ns": time, "cameras": found}
+        return {"event": "clock", "ptp_ns": time, "look_ns": 1_000_000, "cameras": found}
 
     loss = {"camera": "right", "set": 0, "status": "mistimed", "cause": "clock_wrong"}
     looks = [look(1, "good", "good"), look(3, "unlocked", "good"), look(5, "good", "good")]
