@@ -6,6 +6,7 @@
 #include "cli/take_arguments.h"
 #include "cli/take_result.h"
 #include "record/shoot.h"
+#include "report/verdict.h"
 #include "store/disk.h"
 
 #include <stdatomic.h>
@@ -31,23 +32,55 @@ static bool hurry_wanted(void)
     return interrupts_count() > (quit_typed ? 0 : 1);
 }
 
-static void show_progress(const Health *health, Console *console)
+/* Verdicts need not come in the order of their takes. */
+static const FinishedTake *find_last_take(Desk *desk, const Health *health)
 {
-    const TakeHealth *take = &health->take;
+    for (int place = health->n_finished_takes - 1; place >= 0; place--) {
+        const FinishedTake *take = desk_finished_take(desk, place);
+        if (g_str_equal(take->name, health->take.name)) {
+            return take;
+        }
+    }
+    return NULL;
+}
+
+/* It repeats the last verdict, since a view that fills the window scrolls that away at once. */
+static char *describe_pause(Desk *desk, const Health *health)
+{
+    GString *line = g_string_new(desk_state_name(health->state));
+    if (health->pre_roll_ns > 0) {
+        g_string_append_printf(line, ", %.1f s of pre-roll", ns_to_s(health->pre_roll_ns));
+    }
+    if (health->n_draining_takes > 0) {
+        g_string_append_printf(line, ", %d finishing", health->n_draining_takes);
+    }
+    const FinishedTake *last = find_last_take(desk, health);
+    if (last != NULL) {
+        g_autofree char *verdict = last->failure != NULL
+                                       ? g_strconcat("FAILED: ", last->failure->message, NULL)
+                                       : summary_verdict(&last->summary);
+        g_string_append_printf(line, "; last take %s", verdict);
+    }
+    return g_string_free(line, FALSE);
+}
+
+/* NULL where there is nothing to show. */
+static char *make_headline(Desk *desk, const Health *health, Console *console)
+{
     g_autofree char *prompt = console_prompt(console);
     if (prompt != NULL) {
-        cli_progress("> %s", prompt);
-    } else if (health->state == DESK_RECORDING) {
-        g_autofree char *size = g_format_size((guint64)take->n_bytes);
-        cli_progress("recording %s, %.1f s: %" G_GINT64_FORMAT " complete, %" G_GINT64_FORMAT
-                     " not, %s",
-                     take->name, ns_to_s(take->elapsed_ns), take->n_complete_sets,
-                     take->n_closed_sets - take->n_complete_sets, size);
-    } else if (health->state != DESK_STARTING && isatty(STDERR_FILENO)) {
-        cli_progress("%s: %d done, %d finishing, %.1f s of pre-roll",
-                     desk_state_name(health->state), health->n_finished_takes,
-                     health->n_draining_takes, ns_to_s(health->pre_roll_ns));
+        return g_strconcat("> ", prompt, NULL);
     }
+    if (health->state == DESK_RECORDING) {
+        const TakeHealth *take = &health->take;
+        g_autofree char *size = g_format_size((guint64)take->n_bytes);
+        return g_strdup_printf("recording %s, %.1f s: %" G_GINT64_FORMAT
+                               " complete, %" G_GINT64_FORMAT " not, %s",
+                               take->name, ns_to_s(take->elapsed_ns), take->n_complete_sets,
+                               take->n_closed_sets - take->n_complete_sets, size);
+    }
+    bool is_wanted = health->state != DESK_STARTING && isatty(STDERR_FILENO);
+    return is_wanted ? describe_pause(desk, health) : NULL;
 }
 
 typedef struct {
@@ -59,6 +92,7 @@ typedef struct {
 static void *show_shoot(void *data)
 {
     const Screen *screen = data;
+    bool has_headline = false;
     for (int n_shown = 0;;) {
         g_autofree Health *health = desk_health(screen->desk);
         for (; n_shown < health->n_finished_takes; n_shown++) {
@@ -76,7 +110,13 @@ static void *show_shoot(void *data)
             cli_progress_end();
             return NULL;
         }
-        show_progress(health, screen->console);
+        g_autofree char *headline = make_headline(screen->desk, health, screen->console);
+        if (headline != NULL) {
+            cli_progress("%s", headline);
+        } else if (has_headline) {
+            cli_progress_end();
+        }
+        has_headline = headline != NULL;
         mono_sleep_until(mono_after(mono_now(), SHOW_NS));
     }
 }

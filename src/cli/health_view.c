@@ -274,8 +274,7 @@ GPtrArray *health_view_lines(const char *headline, const Health *health, ViewSpa
 {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     Line line = line_new(space);
-    bool spoilt = health != NULL && health->state != DESK_ARMED &&
-                  health->take.n_complete_sets < health->take.n_closed_sets;
+    bool spoilt = health != NULL && health->take.n_complete_sets < health->take.n_closed_sets;
     put(&line, health == NULL ? TONE_PLAIN : spoilt ? TONE_BAD : TONE_BOLD, headline);
     line_end(&line, lines);
     if (health != NULL && space.n_rows > 1) {

@@ -181,6 +181,11 @@ def test_a_take_starts_while_the_last_waits_for_its_disk(rigrec, tmp_path):
     made = [shoot.record(0.1), shoot.record(0.1), shoot.record(0.1)]
     assert "pwrite" in stalled.read_text()
     assert all("finished" not in takes.read_manifest(take) for take in made)
+    # Long enough for two plain lines, of which one may have been on its way.
+    shoot.log.clear()
+    time.sleep(4.2)
+    shoot.ask("gain 0")
+    assert sum(line.startswith("recording") for line in shoot.log) <= 1
     stalled.unlink()
     shoot.end()
     for take in made:

@@ -108,13 +108,15 @@ def test_a_pipe_gets_plain_lines(rigrec, tmp_path):
     assert not re.search("[\x1b\r]", rigrec.finish(recorder, status=3).stderr)
 
 
-def test_an_armed_rig_has_the_view_under_each_verdict(rigrec, terminal, tmp_path):
+def test_an_armed_rig_keeps_the_last_verdict_in_a_full_window(rigrec, terminal, tmp_path):
+    terminal.resize(80, 6)
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal.slave)
     rig = loopback_rig(tmp_path)
     armed = rigrec.start("arm", rig, "--emulate", "--out", "shoot", "--sets", 3, **streams)
     terminal.wait_for(lambda lines: rows(lines) and "space starts" in "".join(lines))
     os.write(terminal.master, b" ")
-    terminal.wait_for(lambda lines: len(lines) > 5 and lines[-5].startswith("armed: 1 done"))
+    headline = "armed; last take OK: 3 of 3 sets complete, 2 cameras"
+    terminal.wait_for(lambda lines: lines[:2] == ["take: shoot/001", headline])
     os.write(terminal.master, b"q")
     assert terminal.finish(armed) == 0
     assert any("OK: 3 of 3 sets complete" in line for line in terminal.all_lines())
