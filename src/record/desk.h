@@ -44,7 +44,7 @@ typedef struct {
     int64_t n_triggers;
     int64_t n_closed_sets;
     int64_t n_complete_sets;
-    int64_t n_bytes; /* of the frames that it is done with */
+    int64_t n_bytes; /* of its frames on disk */
     int n_markers;
 } TakeHealth;
 

@@ -25,7 +25,7 @@ typedef struct {
     Recording *recording;
     RecordProgress progress;
     MonoTime begun;
-    atomic_llong bytes_pushed;
+    atomic_llong n_bytes_unwritten;
     bool stop_ordered;
 } Recorder;
 
@@ -34,20 +34,28 @@ static void on_trigger(int64_t set, PtpTime scheduled, void *data)
     recording_add_trigger(((Recorder *)data)->recording, set, scheduled);
 }
 
+/* Strays are left out, since on_done hears of none. */
+static int64_t bytes_to_write(const Recorder *recorder, const FrameInfo *frame)
+{
+    const Manifest *manifest = recorder->manifest;
+    return manifest->store != STORE_NONE && frame->set != SET_STRAY
+               ? (int64_t)image_bytes(manifest->cameras[frame->camera].shape)
+               : 0;
+}
+
 static void on_frame(Frame *frame, void *data)
 {
     Recorder *recorder = data;
-    if (recorder->manifest->store != STORE_NONE) {
-        recorder->bytes_pushed +=
-            (int64_t)image_bytes(recorder->manifest->cameras[frame->info.camera].shape);
-    }
+    recorder->n_bytes_unwritten += bytes_to_write(recorder, &frame->info);
     meter_note_frame(recorder->meter, &frame->info);
     recording_add_frame(recorder->recording, frame);
 }
 
-static void on_done(const FrameInfo *frame, FrameLocation location, Cause failure, void *ledger)
+static void on_done(const FrameInfo *frame, FrameLocation location, Cause failure, void *data)
 {
-    ledger_stored(ledger, frame, location, failure);
+    Recorder *recorder = data;
+    recorder->n_bytes_unwritten -= bytes_to_write(recorder, frame);
+    ledger_stored(recorder->session->ledger, frame, location, failure);
 }
 
 static void on_stray(const Arrival *arrival, void *data)
@@ -121,8 +129,7 @@ static bool on_tick(const LedgerCounts *counts, void *data)
     if (meter_is_due(recorder->meter)) {
         publish(recorder);
     }
-    int64_t bytes_done = recording_health(recorder->recording).n_bytes;
-    progress->n_bytes_unwritten = MAX(recorder->bytes_pushed - bytes_done, 0);
+    progress->n_bytes_unwritten = recorder->n_bytes_unwritten;
     options->on_progress(progress);
     return !progress->stopping;
 }
@@ -187,6 +194,11 @@ static bool record_on(Session *session, const PacePlan *plan, const RecordOption
     }
     MonoTime begun =
         plan->start.ns != 0 ? host_clock_to_mono(session->host_clock, plan->start) : mono_now();
+    Recorder recorder = {.options = options,
+                         .session = session,
+                         .manifest = manifest,
+                         .pipeline = pipeline,
+                         .progress = {.n_sets_wanted = plan->n_sets}};
     /* Last, so that a rig that cannot record leaves no folder behind. */
     RecordingPlan take = {.dir = options->out_dir,
                           .n_sets = plan->n_sets,
@@ -194,20 +206,15 @@ static bool record_on(Session *session, const PacePlan *plan, const RecordOption
                           .png_every = options->png_every,
                           .asked = begun,
                           .on_done = on_done,
-                          .data = session->ledger};
+                          .data = &recorder};
     g_autoptr(Recording) recording = recording_new(session, pipeline, manifest, &take, error);
     if (recording == NULL) {
         return false;
     }
     g_autoptr(Meter) meter = meter_new(session);
-    Recorder recorder = {.options = options,
-                         .session = session,
-                         .manifest = manifest,
-                         .pipeline = pipeline,
-                         .meter = meter,
-                         .recording = recording,
-                         .begun = plan->start.ns != 0 ? begun : mono_now(),
-                         .progress = {.n_sets_wanted = plan->n_sets}};
+    recorder.meter = meter;
+    recorder.recording = recording;
+    recorder.begun = plan->start.ns != 0 ? begun : mono_now();
     desk_show_session(options->desk, session);
     run(&recorder, capture);
     desk_show_session(options->desk, NULL);

@@ -10,7 +10,7 @@ typedef struct {
     int64_t n_sets_wanted; /* 0: until stopped */
     int64_t elapsed_ns;    /* negative until --start-at */
     bool stopping;
-    int64_t n_bytes_unwritten; /* held in the pools, as they will be on disk */
+    int64_t n_bytes_unwritten; /* held in the pools; as on disk, but for compression */
     int64_t n_pictures_left;   /* after the take, while its pictures are finished */
 } RecordProgress;
 

@@ -227,8 +227,7 @@ TakeHealth recording_health(Recording *recording)
     TakeHealth health = recording->health;
     pthread_mutex_unlock(&recording->lock);
     health.elapsed_ns = mono_now().ns - recording->plan.asked.ns;
-    health.n_bytes =
-        recording->manifest->store != STORE_NONE ? take_writer_bytes_done(recording->writer) : 0;
+    health.n_bytes = take_writer_bytes_stored(recording->writer);
     return health;
 }
 

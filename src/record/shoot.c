@@ -142,7 +142,9 @@ static void publish(Shoot *shoot)
         health->cameras[camera].n_lost_in_take = shoot->last_report->cameras[camera].n_lost_in_take;
     }
     health->n_draining_takes = n_draining;
-    health->disk_left_s = room_watch_measure_left_s(shoot->room);
+    /* Only a take knows how well the scene compresses. */
+    double take_left_s = running ? shoot->last_report->disk_left_s : -1;
+    health->disk_left_s = take_left_s >= 0 ? take_left_s : room_watch_measure_left_s(shoot->room);
     health->pre_roll_ns = reel_pre_roll_ns(shoot->studio.reel, ptp_at(shoot, mono_now()));
     desk_publish(shoot->desk, health);
 }

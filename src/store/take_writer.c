@@ -31,7 +31,7 @@ struct TakeWriter {
     GArray *reserves; /* of Fd */
     GThread *syncer;
     atomic_llong n_strays;
-    atomic_llong bytes_done;
+    atomic_llong bytes_stored;
 
     pthread_mutex_t lock;
     pthread_cond_t stop_asked;
@@ -286,7 +286,7 @@ static bool store(TakeWriter *writer, Frame *frame, const FrameStream *stream,
     bool stored = writer->manifest->store == STORE_NONE ||
                   shelf_store(writer->shelf, frame, stream, scheduled_time(writer, frame->info.set),
                               location, error);
-    writer->bytes_done += (int64_t)image_bytes(frame->info.shape);
+    writer->bytes_stored += location->bytes;
     return stored;
 }
 
@@ -301,9 +301,9 @@ bool take_writer_store_stream(TakeWriter *writer, Frame *slot, FrameStream strea
     return store(writer, slot, &stream, location, error);
 }
 
-int64_t take_writer_bytes_done(const TakeWriter *writer)
+int64_t take_writer_bytes_stored(const TakeWriter *writer)
 {
-    return writer->bytes_done;
+    return writer->bytes_stored;
 }
 
 void take_writer_add_trigger(TakeWriter *writer, int64_t set, PtpTime scheduled)

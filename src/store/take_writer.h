@@ -24,8 +24,8 @@ bool take_writer_store(TakeWriter *writer, Frame *frame, FrameLocation *location
 bool take_writer_store_stream(TakeWriter *writer, Frame *slot, FrameStream stream,
                               FrameLocation *location, GError **error);
 
-/* The pixel bytes of the frames that it is done with, stored or not. Any thread. */
-int64_t take_writer_bytes_done(const TakeWriter *writer);
+/* Of the frames on disk, compressed ones at their stored size. Any thread. */
+int64_t take_writer_bytes_stored(const TakeWriter *writer);
 
 /* These never wait for the disk, and any thread may call them. */
 

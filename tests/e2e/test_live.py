@@ -185,6 +185,21 @@ def test_api_runs_a_shoot(rigrec, tmp_path):
     served.finish()
 
 
+def test_disk_figures_follow_what_a_lossless_take_stores(rigrec, tmp_path):
+    rig = loopback_rig(tmp_path, 1, rig={"width": 640, "height": 480, "fps": 10})
+    flat = replay(tmp_path, [np.full((480, 640), 100)])
+    served = Served(rigrec, "arm", rig, "--out", "shoot", "--store", "lossless", cameras=flat)
+    served.wait_for_state("armed")
+    guessed_s = served.get("/api/status").json["disk_left_s"]
+    served.post("start")
+    until(lambda: served.get("/api/status").json["disk_left_s"] > 2 * guessed_s)
+    served.post("stop")
+    until(lambda: served.get("/api/status").json["draining_takes"] == 0)
+    n_bytes = served.get("/api/status").json["take"]["bytes"]
+    (take,) = served.finish()["takes"]
+    assert n_bytes == take["compression"]["bytes_out"] > 0
+
+
 def test_beyond_loopback_needs_a_token(rigrec, tmp_path):
     """With private addresses, so that the recorder also leaves this network for its own."""
     rig = write_rig(tmp_path, {"vlan10": ("cams0", "10.0.10.1", ["10.0.10.101"])})
