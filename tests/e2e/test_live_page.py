@@ -1,5 +1,8 @@
 """The live page in headless Chromium."""
 
+import re
+import time
+
 import pytest
 
 import takes
@@ -89,3 +92,8 @@ def test_an_operator_aims_records_and_reads_the_verdict(rigrec, tmp_path):
     assert browser.complaints == []
     served.finish()
     browser.wait_for("document.querySelector('#record').disabled")
+
+    later = ["--out", "later", "--start-at", f"@{int(time.time()) + 600}"]
+    waiting = Served(rigrec, "record", loopback_rig(tmp_path, 1), *later)
+    browser.open(f"{waiting.url}?token={token}")
+    assert re.fullmatch(r"starts in \d+:\d\d", browser.text("#state", ":").lower())

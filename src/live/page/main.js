@@ -25,6 +25,10 @@ function showState(state, text) {
   $("#mark").hidden = state !== "recording";
 }
 
+// The time is negative until --start-at.
+const describeTake = ({ elapsed_s }) =>
+  elapsed_s < 0 ? `starts in ${clock(Math.ceil(-elapsed_s))}` : `recording ${clock(elapsed_s)}`;
+
 function showFigure(id, text, bad) {
   $(id).textContent = text;
   $(id).classList.toggle("bad", bad);
@@ -118,7 +122,7 @@ async function poll() {
     const { state } = status;
     document.title = `${status.rig} · ${state}`;
     $("#rig").textContent = status.rig;
-    showState(state, state === "recording" ? `recording ${clock(status.take.elapsed_s)}` : state);
+    showState(state, state === "recording" ? describeTake(status.take) : state);
     showFigures();
     showProgress();
     updateTiles(status, openDetail);
