@@ -128,8 +128,8 @@ static ExitStatus conclude(const RecordOptions *options, bool obeyed)
     g_autoptr(GString) spoilt = g_string_new(NULL);
     int n_takes = 0;
     int n_good = 0;
-    for (const FinishedTake *take; (take = desk_finished_take(options->desk, n_takes)) != NULL;
-         n_takes++) {
+    for (const FinishedTake *take = NULL;
+         (take = desk_finished_take(options->desk, n_takes)) != NULL; n_takes++) {
         status = MAX(status, take_result_status(take));
         if (finished_take_is_good(take)) {
             n_good++;

@@ -96,7 +96,7 @@ static void take_orders(Recorder *recorder)
 {
     Desk *desk = recorder->options->desk;
     MonoTime given;
-    for (Order *order; (order = desk_next_order(desk, &given)) != NULL;) {
+    for (Order *order = NULL; (order = desk_next_order(desk, &given)) != NULL;) {
         GError *refusal = NULL;
         if (recorder->progress.stopping) {
             error_set(&refusal, RIGREC_ERROR_FAILED, "the take has been stopped already");
