@@ -9,8 +9,8 @@ typedef struct {
     int64_t n_sets; /* 0: until stopped */
     Rate rate;
     int64_t lead_ns;
-    PtpTime start; /* no set is before it; 0: as soon as can be */
-    PtpTime end;   /* no sender's pulse counts from then on; 0: none */
+    PtpTime start;            /* no set is before it; 0: as soon as can be */
+    PtpTime end;              /* no sender's pulse counts from then on; 0: none */
     bool exposure_may_change; /* to as much as a period */
     /* For calibration: each command is for the moment it leaves plus the lead, so that the lead
      * does not vary with this thread's waking. */

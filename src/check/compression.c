@@ -166,8 +166,8 @@ void check_compression(Checkup *checkup, const CheckOptions *options, double *me
     Sample sample = {.session = checkup->session,
                      .cancelled = options->cancelled,
                      .arrivals = arrivals,
-                     .latest = latest,
-                     .measured_bytes = measured_bytes};
+                     .latest = latest};
+    sample.measured_bytes = measured_bytes;
     g_autoptr(GError) error = NULL;
     bool taken = take_sets(&sample, options->receiver, &error);
     parallel_run(n_cameras, (int)g_get_num_processors(), measure, &sample, NULL);

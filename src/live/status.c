@@ -149,8 +149,8 @@ void route_takes(Live *live, const HttpRequest *request)
         return;
     }
     JsonArray *takes = json_array_new();
-    for (const FinishedTake *take; (take = desk_finished_take(live->options.desk, place)) != NULL;
-         place++) {
+    for (const FinishedTake *take = NULL;
+         (take = desk_finished_take(live->options.desk, place)) != NULL; place++) {
         json_array_add_object_element(takes, describe_take(live, take));
     }
     JsonObject *json = json_object_new();

@@ -211,9 +211,12 @@ static bool settle_image_place(const Reassembler *reassembler, const Block *bloc
 /* True if it is closed. */
 static bool close_if_decided(Reassembler *reassembler, Block *block, MonoTime now)
 {
-    if (block->frame == NULL && block->received[0]) {
-        close_block(reassembler, block, CAUSE_POOL_EMPTY);
-        return true;
+    if (block->frame == NULL) {
+        bool has_leader = block->received[0];
+        if (has_leader) {
+            close_block(reassembler, block, CAUSE_POOL_EMPTY);
+        }
+        return has_leader;
     }
     bool has_ended = block->trailer_id != 0 || block->id != reassembler->newest_id ||
                      now.ns - block->last_progress.ns >= TRAILER_WAIT_NS;

@@ -26,7 +26,7 @@ void reel_add_set(Reel *reel, const FrameSet *set);
 /* Takes the look. */
 void reel_add_clock_look(Reel *reel, JsonObject *look, PtpTime now);
 /* For a recording's plan, with the reel as its data. */
-void reel_note_done(const FrameInfo *frame, FrameLocation location, Cause failure, void *reel);
+void reel_note_done(const FrameInfo *frame, FrameLocation location, Cause failure, void *data);
 
 /* Many times a second. Lets go of what is too old for a take that is asked for from `now` on. */
 void reel_advance(Reel *reel, PtpTime now);

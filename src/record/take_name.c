@@ -31,7 +31,7 @@ static int highest_number(const char *dir)
 {
     int highest = 0;
     g_autoptr(GDir) listing = g_dir_open(dir, 0, NULL);
-    for (const char *entry; listing != NULL && (entry = g_dir_read_name(listing)) != NULL;) {
+    for (const char *entry = NULL; listing != NULL && (entry = g_dir_read_name(listing)) != NULL;) {
         size_t n_digits = strspn(entry, G_CSET_DIGITS);
         if (n_digits > MOST_DIGITS || (entry[n_digits] != '\0' && entry[n_digits] != '-')) {
             continue;

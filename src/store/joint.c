@@ -46,7 +46,7 @@ static GPtrArray *takes_inside(const char *dir)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GDir) listing = has_manifest(dir) ? NULL : g_dir_open(dir, 0, NULL);
-    for (const char *name; listing != NULL && (name = g_dir_read_name(listing)) != NULL;) {
+    for (const char *name = NULL; listing != NULL && (name = g_dir_read_name(listing)) != NULL;) {
         g_autofree char *path = g_build_filename(dir, name, NULL);
         if (has_manifest(path)) {
             g_ptr_array_add(paths, g_steal_pointer(&path));

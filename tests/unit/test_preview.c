@@ -144,7 +144,8 @@ static void test_bands_and_tiles_stay_inside(void)
         g_assert_cmpint(MIN(scale.width, scale.height), >, 0);
         g_assert_cmpint(scale.first_row + (scale.height - 1) * scale.row_step + scale.band_rows, <=,
                         odd_shapes[i].height);
-        g_assert_cmpint(scale.width * scale.run * scale.band_rows, <=, odd_shapes[i].width);
+        g_assert_cmpint((int64_t)scale.width * scale.run * scale.band_rows, <=,
+                        odd_shapes[i].width);
         g_assert_cmpint(layout->tiles[i].left + scale.width, <=, layout->shape.width);
         g_assert_cmpint(layout->tiles[i].top + scale.height, <=, layout->shape.height);
     }

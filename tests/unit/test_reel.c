@@ -141,7 +141,7 @@ static void run_operator(Stage *stage, bool may_start)
 static void run_disk(Stage *stage, Recording *take)
 {
     bool writes = g_test_rand_int_range(0, 10) == 0;
-    for (Frame *frame; writes && (frame = g_queue_pop_head(&take->unwritten)) != NULL;) {
+    for (Frame *frame = NULL; writes && (frame = g_queue_pop_head(&take->unwritten)) != NULL;) {
         FrameInfo info = frame->info;
         frame_release(frame);
         reel_note_done(&info, (FrameLocation){.page = (uint32_t)info.set + 1},
