@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef struct {
     uint32_t bits; /* host byte order */
@@ -16,6 +17,13 @@ typedef struct {
 static inline Ipv4 ipv4_from_in_addr(struct in_addr address)
 {
     return (Ipv4){ntohl(address.s_addr)};
+}
+
+static inline Ipv4 ipv4_from_sockaddr(const struct sockaddr *address)
+{
+    struct sockaddr_in copy;
+    memcpy(&copy, address, sizeof copy);
+    return ipv4_from_in_addr(copy.sin_addr);
 }
 
 static inline bool ipv4_parse(const char *text, Ipv4 *address)

@@ -19,13 +19,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressList, freeifaddrs)
 typedef struct mnl_socket Netlink;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Netlink, mnl_socket_close)
 
-static Ipv4 address_of(const struct sockaddr *address)
-{
-    struct sockaddr_in copy;
-    memcpy(&copy, address, sizeof copy);
-    return ipv4_from_in_addr(copy.sin_addr);
-}
-
 static bool find_address(const char *name, Ipv4 address, Interface *interface, GError **error)
 {
     g_autoptr(AddressList) list = NULL;
@@ -38,8 +31,8 @@ static bool find_address(const char *name, Ipv4 address, Interface *interface, G
         if (item->ifa_addr == NULL || item->ifa_addr->sa_family != AF_INET) {
             continue;
         }
-        Ipv4 own = address_of(item->ifa_addr);
-        uint32_t mask = address_of(item->ifa_netmask).bits;
+        Ipv4 own = ipv4_from_sockaddr(item->ifa_addr);
+        uint32_t mask = ipv4_from_sockaddr(item->ifa_netmask).bits;
         /* Loopback owns its whole subnet. An alias is listed as "eth0:1". */
         bool owns = (item->ifa_flags & IFF_LOOPBACK) ? ((own.bits ^ address.bits) & mask) == 0
                                                      : own.bits == address.bits;

@@ -31,11 +31,15 @@ bool probe_camera(const RigLink *link, Ipv4 address, GError **error)
     if (fd < 0) {
         return false;
     }
-    uint8_t request[GVCP_HEADER_BYTES + 4] = {GVCP_KEY, GVCP_FLAG_ACK_WANTED};
-    store_be16(request + 2, GVCP_READ_REGISTER);
-    store_be16(request + 4, 4);
-    store_be16(request + 6, 1);
-    store_be32(request + GVCP_HEADER_BYTES, VERSION_REGISTER);
+    uint8_t body[4];
+    store_be32(body, VERSION_REGISTER);
+    uint8_t request[GVCP_HEADER_BYTES + sizeof body];
+    gvcp_request_encode(&(GvcpRequest){.command = GVCP_READ_REGISTER,
+                                       .flags = GVCP_FLAG_ACK_WANTED,
+                                       .request_id = 1,
+                                       .body = body,
+                                       .body_bytes = sizeof body},
+                        request);
     struct sockaddr_in target = ipv4_endpoint(address, GVCP_PORT);
     for (int i = 0; i < N_TRIES; i++) {
         sendto(fd, request, sizeof request, 0, (struct sockaddr *)&target, sizeof target);

@@ -1,6 +1,7 @@
 #include "camera/profile.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <gio/gio.h>
 #include <string.h>
@@ -81,11 +82,6 @@ static bool add_profile(ProfileSet *set, GFile *source, bool built_in, GError **
     return true;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool add_folder(ProfileSet *set, GFile *folder, bool built_in, GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -103,7 +99,7 @@ static bool add_folder(ProfileSet *set, GFile *folder, bool built_in, GError **e
             g_ptr_array_add(names, g_strdup(name));
         }
     }
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, compare_strings);
     for (guint i = 0; i < names->len; i++) {
         g_autoptr(GFile) file = g_file_get_child(folder, names->pdata[i]);
         if (!add_profile(set, file, built_in, error)) {

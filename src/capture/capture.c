@@ -1,5 +1,6 @@
 #include "capture/capture.h"
 
+#include "base/text.h"
 #include "capture/rejoiner.h"
 
 #include <stdatomic.h>
@@ -111,7 +112,7 @@ static PtpTime miss_past_sets(Capture *capture, const Schedule *schedule, int64_
     if (n_missed > 0) {
         g_warning("this host was not ready at --start-at, and misses the first %" G_GINT64_FORMAT
                   " set%s",
-                  n_missed, n_missed == 1 ? "" : "s");
+                  n_missed, plural(n_missed));
     }
     return schedule_set_time(schedule, n_missed);
 }

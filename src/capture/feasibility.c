@@ -156,6 +156,15 @@ static bool slots_in_budget(const Rig *rig, size_t set_bytes, size_t available_b
                 budget_mb, WORKING_SLOTS, (set_bytes * WORKING_SLOTS - 1) / BYTES_PER_MB + 1);
 }
 
+size_t pools_set_bytes(const Rig *rig, const StreamConfig *streams)
+{
+    size_t set_bytes = 0;
+    for (int camera = 0; camera < rig->n_cameras; camera++) {
+        set_bytes += frame_slot_bytes(streams[camera].facts.payload_bytes);
+    }
+    return set_bytes;
+}
+
 int64_t pools_affordable_slots(size_t set_bytes, size_t available_bytes)
 {
     /* A quarter stays free, for socket buffers, debayered frames and everything else. */
@@ -165,10 +174,7 @@ int64_t pools_affordable_slots(size_t set_bytes, size_t available_bytes)
 bool feasible_pools(const Rig *rig, const StreamConfig *streams, int64_t most_sets,
                     size_t available_bytes, PoolPlan *plan, GError **error)
 {
-    size_t set_bytes = 0;
-    for (int camera = 0; camera < rig->n_cameras; camera++) {
-        set_bytes += frame_slot_bytes(streams[camera].facts.payload_bytes);
-    }
+    size_t set_bytes = pools_set_bytes(rig, streams);
     g_assert(set_bytes > 0);
     /* Strays take slots too. */
     int64_t most_frames = most_sets + MIN(most_sets, SPARE_FOR_STRAYS);

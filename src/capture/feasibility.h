@@ -25,6 +25,8 @@ typedef struct {
     size_t set_bytes;
 } PoolPlan;
 
+/* Of one slot for each camera. */
+size_t pools_set_bytes(const Rig *rig, const StreamConfig *streams);
 int64_t pools_affordable_slots(size_t set_bytes, size_t available_bytes);
 /* From memory_mb or else buffer_ms. */
 bool feasible_pools(const Rig *rig, const StreamConfig *streams, int64_t most_sets,

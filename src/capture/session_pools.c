@@ -7,22 +7,13 @@
 
 #define LEAST_SPARE_NS (500 * NS_PER_MS)
 
-static size_t bytes_of_set(const Session *session)
-{
-    size_t bytes = 0;
-    for (int camera = 0; camera < session->rig->n_cameras; camera++) {
-        bytes += frame_slot_bytes(session->streams[camera].facts.payload_bytes);
-    }
-    return bytes;
-}
-
 bool session_keep_sets(Session *session, int64_t n_sets, GError **error)
 {
     if (n_sets == 0) {
         return true;
     }
     const Rig *rig = session->rig;
-    size_t set_bytes = bytes_of_set(session);
+    size_t set_bytes = pools_set_bytes(session->rig, session->streams);
     size_t available_bytes = memory_available_bytes();
     PoolPlan usual;
     if (!feasible_pools(rig, session->streams, 0, available_bytes, &usual, error)) {
@@ -52,7 +43,8 @@ bool session_plan_pools(const Session *session, int64_t most_sets, int *n_slots,
     const Rig *rig = session->rig;
     int n_extra = rig->memory_mb.given ? 0 : session->n_kept_sets;
     size_t available_bytes = memory_available_bytes();
-    available_bytes -= MIN(available_bytes, (size_t)n_extra * bytes_of_set(session));
+    available_bytes -=
+        MIN(available_bytes, (size_t)n_extra * pools_set_bytes(session->rig, session->streams));
     PoolPlan pools;
     if (!feasible_pools(rig, session->streams, most_sets, available_bytes, &pools, error)) {
         return false;

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/text.h"
 #include "check/check.h"
 #include "cli/rig_options.h"
 
@@ -49,7 +50,7 @@ static void print_report(const Rig *rig, const Report *report)
     }
     int n_warnings = report_count(report, CHECK_WARN);
     printf("\n%d failed, %d warning%s, %d passed, %d skipped\n", report_count(report, CHECK_FAIL),
-           n_warnings, n_warnings == 1 ? "" : "s", report_count(report, CHECK_PASS),
+           n_warnings, plural(n_warnings), report_count(report, CHECK_PASS),
            report_count(report, CHECK_SKIP));
 }
 

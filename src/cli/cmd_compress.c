@@ -1,6 +1,7 @@
 /* compress, and decompress, which is its way back. */
 #include "archive/archive.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/progress_bar.h"
 #include "cli/summary.h"
 
@@ -50,13 +51,13 @@ static void print_text(const ArchiveRequest *request, const ArchiveResult *resul
     g_autofree char *after = g_format_size((guint64)result->copy_bytes);
     printf("%s %" PRId64 " frame%s from %s to %s (%.2f:1), and read them back exactly.\n",
            request->compress ? "Compressed" : "Decompressed", result->n_frames,
-           result->n_frames == 1 ? "" : "s", before, after, ratio(request, result));
+           plural(result->n_frames), before, after, ratio(request, result));
     if (request->compress && result->n_raw_frames > 0) {
         printf("%" PRId64 " of them would have grown, and stayed raw.\n", result->n_raw_frames);
     }
     if (result->n_other_files > 0) {
         printf("Copied %" PRId64 " other file%s unchanged.\n", result->n_other_files,
-               result->n_other_files == 1 ? "" : "s");
+               plural(result->n_other_files));
     }
     summary_print(summary);
     printf("take: %s\n", take);
@@ -77,7 +78,7 @@ static ExitStatus copy_take(ArchiveRequest request, GError **error)
     }
     if (result.n_given_up > 0) {
         g_warning("the damaged pixels of %" PRId64 " missing frame%s are only in the source",
-                  result.n_given_up, result.n_given_up == 1 ? "" : "s");
+                  result.n_given_up, plural(result.n_given_up));
     }
     g_autofree char *take = g_filename_display_name(request.out_dir);
     (cli_wants_json() ? print_json : print_text)(&request, &result, &summary, take);

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/cli.h"
 #include "emulator/emulator.h"
 #include "rig/part.h"
@@ -36,7 +37,7 @@ static void serve(const Emulator *emulator, double seconds)
 {
     FILE *out = cli_wants_json() ? stderr : stdout;
     int n_cameras = emulator_n_cameras(emulator);
-    (void)fprintf(out, "ready: %d emulated camera%s\n", n_cameras, n_cameras == 1 ? "" : "s");
+    (void)fprintf(out, "ready: %d emulated camera%s\n", n_cameras, plural(n_cameras));
     (void)fflush(out);
     MonoTime start = mono_now();
     while (interrupts_count() == 0 && ns_to_s(mono_now().ns - start.ns) < seconds) {

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/cli.h"
 #include "cli/colour_options.h"
 #include "cli/progress_bar.h"
@@ -9,11 +10,6 @@
 #include <stdio.h>
 
 enum { MAX_THREADS = 1024, MAX_QUALITY = 100 };
-
-static const char *plural(int64_t count)
-{
-    return count == 1 ? "" : "s";
-}
 
 static bool show_progress(int64_t n_done, int64_t n_kept, int64_t n_total, void *bar)
 {

@@ -1,5 +1,7 @@
 #include "cli/summary.h"
 
+#include "base/text.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -27,7 +29,7 @@ static void print_figures(const TakeSummary *summary)
     }
     if (summary->n_strays > 0) {
         printf("  strays  %" PRId64 " frame%s fit no set\n", summary->n_strays,
-               summary->n_strays == 1 ? "" : "s");
+               plural(summary->n_strays));
     }
     if (summary->n_checked_frames > 0) {
         printf("  pixels  %" PRId64 " of %" PRId64 " frames match their checksums\n",

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/placement.h"
+#include "base/text.h"
 
 static const char *const memory_names[] = {[GPU_MEMORY_AUTO] = "auto",
                                            [GPU_MEMORY_COPY] = "copy",
@@ -89,7 +90,7 @@ bool gpu_assign(GpuClient *links, int n_links, const GpuFacts *gpus, int n_gpus,
             return fail(error,
                         "link '%s' has gpu = %d, but this host shows %d GPU%s, numbered from 0; "
                         "correct or remove it",
-                        link->name, link->gpu, n_gpus, n_gpus == 1 ? "" : "s");
+                        link->name, link->gpu, n_gpus, plural(n_gpus));
         }
         loads[link->gpu] += link->n_pixels;
     }

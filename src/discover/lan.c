@@ -15,11 +15,6 @@
 enum { UDP_HEADER_BYTES = 8, LONGEST_PACKET = 1024, BUFFER_BYTES = 4 << 20 };
 #define LOOPBACK_BROADCAST 0x7fffffffU
 
-static Ipv4 ipv4_at(const struct sockaddr *address)
-{
-    return (Ipv4){load_be32(address->sa_data + sizeof(in_port_t))};
-}
-
 /* Of one interface, or of all for index 0. */
 static GArray *list_subnets(unsigned index)
 {
@@ -31,7 +26,8 @@ static GArray *list_subnets(unsigned index)
     for (const struct ifaddrs *item = list; item != NULL; item = item->ifa_next) {
         if (item->ifa_addr != NULL && item->ifa_addr->sa_family == AF_INET &&
             (index == 0 || if_nametoindex(item->ifa_name) == index)) {
-            IpSettings subnet = {ipv4_at(item->ifa_addr), ipv4_at(item->ifa_netmask), {0}};
+            IpSettings subnet = {
+                ipv4_from_sockaddr(item->ifa_addr), ipv4_from_sockaddr(item->ifa_netmask), {0}};
             g_array_append_val(subnets, subnet);
         }
     }

@@ -8,11 +8,6 @@
 
 enum { CONTROL_BUFFER_BYTES = 2 << 20, STREAM_BUFFER_BYTES = 8 << 20 };
 
-static Ipv4 address_of(const struct sockaddr *endpoint)
-{
-    return ipv4_from_in_addr(((const struct sockaddr_in *)endpoint)->sin_addr);
-}
-
 Attachment attachment_find(Ipv4 address)
 {
     Attachment found = {0};
@@ -25,10 +20,10 @@ Attachment attachment_find(Ipv4 address)
             !(each->ifa_flags & IFF_UP)) {
             continue;
         }
-        Ipv4 netmask = address_of(each->ifa_netmask);
+        Ipv4 netmask = ipv4_from_sockaddr(each->ifa_netmask);
         /* Loopback owns its whole subnet. */
         uint32_t compared = each->ifa_flags & IFF_LOOPBACK ? netmask.bits : UINT32_MAX;
-        if (((address_of(each->ifa_addr).bits ^ address.bits) & compared) == 0) {
+        if (((ipv4_from_sockaddr(each->ifa_addr).bits ^ address.bits) & compared) == 0) {
             found = (Attachment){if_nametoindex(each->ifa_name), netmask};
             break;
         }

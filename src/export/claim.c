@@ -14,10 +14,7 @@ enum { MAX_LOOKS = 3 };
 static JsonObject *describe(const Export *export, ImageEncoding encoding)
 {
     const Selection *selection = export->selection;
-    g_autoptr(GString) id = g_string_new(NULL);
-    for (int i = 0; i < TAKE_ID_BYTES; i++) {
-        g_string_append_printf(id, "%02x", export->manifest->id[i]);
-    }
+    g_autofree char *id = manifest_id_text(export->manifest);
     JsonObject *colours = json_object_new();
     for (int i = 0; i < selection->n_cameras; i++) {
         int camera = selection->cameras[i];
@@ -25,7 +22,7 @@ static JsonObject *describe(const Export *export, ImageEncoding encoding)
                                       colour_plan_describe(export->colours, camera));
     }
     JsonObject *claim = json_object_new();
-    json_object_set_string_member(claim, "take_id", id->str);
+    json_object_set_string_member(claim, "take_id", id);
     json_object_set_int_member(claim, "quality", encoding.quality);
     json_object_set_int_member(claim, "first_set", selection->first_set);
     json_object_set_int_member(claim, "end_set", selection->end_set);

@@ -266,7 +266,7 @@ void picture_writer_add_pixels(PictureWriter *writer, int camera, int64_t set, G
 int64_t picture_writer_wait(PictureWriter *writer, int64_t n_left, int64_t timeout_ns)
 {
     MonoTime end = mono_after(mono_now(), MIN(timeout_ns, INT64_MAX / 2));
-    struct timespec until = {.tv_sec = end.ns / NS_PER_S, .tv_nsec = end.ns % NS_PER_S};
+    struct timespec until = timespec_from_ns(end.ns);
     pthread_mutex_lock(&writer->lock);
     while (writer->n_left > n_left &&
            pthread_cond_clockwait(&writer->job_done, &writer->lock, CLOCK_MONOTONIC, &until) == 0) {

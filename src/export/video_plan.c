@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/whole_file.h"
+#include "store/members.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -30,10 +31,8 @@ static char *camera_path(const Export *export, int camera, const char *ending)
 /* The rig's fps is a number, or text such as "30000/1001". */
 static Rate rig_rate(JsonObject *rig)
 {
-    JsonNode *node = rig != NULL ? json_object_get_member(rig, "rig") : NULL;
-    node = node != NULL && JSON_NODE_HOLDS_OBJECT(node)
-               ? json_object_get_member(json_node_get_object(node), "fps")
-               : NULL;
+    JsonObject *section = member_object(rig, "rig");
+    JsonNode *node = section != NULL ? json_object_get_member(section, "fps") : NULL;
     if (node == NULL || !JSON_NODE_HOLDS_VALUE(node)) {
         return (Rate){0, 1};
     }

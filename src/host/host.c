@@ -1,6 +1,7 @@
 #include "host/host.h"
 
 #include "base/placement.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 
@@ -28,11 +29,6 @@ char *host_resolve(const char *folder, const char *name)
     return realpath(path, NULL);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return g_strcmp0(*(char *const *)a, *(char *const *)b);
-}
-
 GPtrArray *host_list(const char *folder, const char *name)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
@@ -41,7 +37,7 @@ GPtrArray *host_list(const char *folder, const char *name)
     for (const char *entry = NULL; dir != NULL && (entry = g_dir_read_name(dir)) != NULL;) {
         g_ptr_array_add(names, g_strdup(entry));
     }
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, compare_strings);
     return names;
 }
 

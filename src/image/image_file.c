@@ -151,3 +151,23 @@ bool image_file_is_whole(const char *path, ImageType type, ImageShape shape)
     }
     g_assert_not_reached();
 }
+
+GBytes *image_jpeg_bytes(ImageShape shape, const uint8_t *pixels, int quality, GError **error)
+{
+    char *jpeg = NULL;
+    size_t bytes = 0;
+    FILE *file = open_memstream(&jpeg, &bytes);
+    if (file == NULL) {
+        error_set_errno(error, "cannot encode a picture");
+        return NULL;
+    }
+    bool encoded = image_encode_jpeg(file, shape, pixels, quality, error);
+    if (fclose(file) != 0 && encoded) {
+        encoded = fail_errno(error, "cannot encode a picture");
+    }
+    if (!encoded) {
+        free(jpeg);
+        return NULL;
+    }
+    return g_bytes_new_with_free_func(jpeg, bytes, free, jpeg);
+}

@@ -34,3 +34,6 @@ bool image_write_png(const char *path, ImageShape shape, const uint8_t *pixels, 
 /* Whether image_write's file is there to its last byte, which a power cut can undo. It reads only
  * the end. */
 bool image_file_is_whole(const char *path, ImageType type, ImageShape shape);
+
+/* A JPEG in memory. */
+GBytes *image_jpeg_bytes(ImageShape shape, const uint8_t *pixels, int quality, GError **error);

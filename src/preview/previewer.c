@@ -1,6 +1,6 @@
 #include "preview/previewer.h"
 
-#include "image/formats.h"
+#include "image/image_file.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -116,31 +116,15 @@ static void paint(Previewer *previewer, const CaughtSet *set, Draft *draft)
     }
 }
 
-static GBytes *encode(ImageShape shape, const uint8_t *pixels, int quality)
-{
-    char *jpeg = NULL;
-    size_t bytes = 0;
-    FILE *file = open_memstream(&jpeg, &bytes);
-    if (file == NULL) {
-        return NULL;
-    }
-    bool encoded = image_encode_jpeg(file, shape, pixels, quality, NULL);
-    if (fclose(file) != 0 || !encoded) {
-        free(jpeg);
-        return NULL;
-    }
-    return g_bytes_new_with_free_func(jpeg, bytes, free, jpeg);
-}
-
 static void finish(const Previewer *previewer, Draft *draft)
 {
     Preview *preview = draft->preview;
     g_autoptr(Image) crop = draft->crop;
     if (draft->mosaic != NULL) {
-        preview->jpeg =
-            encode(painter_layout(previewer->painter)->shape, draft->mosaic, MOSAIC_QUALITY);
+        preview->jpeg = image_jpeg_bytes(painter_layout(previewer->painter)->shape, draft->mosaic,
+                                         MOSAIC_QUALITY, NULL);
     } else if (crop != NULL && !preview->frames[preview->view.camera].spoilt) {
-        preview->jpeg = encode(crop->shape, crop->pixels, CROP_QUALITY);
+        preview->jpeg = image_jpeg_bytes(crop->shape, crop->pixels, CROP_QUALITY, NULL);
         preview->sharpness = crop_sharpness(crop);
     }
 }

@@ -1,6 +1,6 @@
 /* What every camera saw at a few instants. */
 #include "base/error.h"
-#include "image/formats.h"
+#include "image/image_file.h"
 #include "report/page.h"
 #include "report/thumbnail.h"
 #include "store/frame_reader.h"
@@ -16,18 +16,9 @@ static bool has_few_cameras(const Page *page)
 
 static char *to_base64(const Image *image, GError **error)
 {
-    char *bytes = NULL;
-    size_t length = 0;
-    FILE *file = open_memstream(&bytes, &length);
-    if (file == NULL) {
-        error_set_errno(error, "cannot encode a picture");
-        return NULL;
-    }
-    bool encoded = image_encode_jpeg(file, image->shape, image->pixels, QUALITY, error);
-    (void)fclose(file);
-    char *text = encoded ? g_base64_encode((const guchar *)bytes, length) : NULL;
-    free(bytes);
-    return text;
+    g_autoptr(GBytes) jpeg = image_jpeg_bytes(image->shape, image->pixels, QUALITY, error);
+    return jpeg != NULL ? g_base64_encode(g_bytes_get_data(jpeg, NULL), g_bytes_get_size(jpeg))
+                        : NULL;
 }
 
 static bool write_picture(Page *page, StoredFrame frame, GError **error)

@@ -1,4 +1,5 @@
 /* Cameras against time, with a lane for each cause, so that a common loss hides no rare one. */
+#include "base/text.h"
 #include "report/page.h"
 
 #include <inttypes.h>
@@ -80,7 +81,7 @@ static void write_marks(Page *page, const Lane *lane, bool tooltips)
                     mark.first_column);
         if (tooltips) {
             page_printf(page, "\"><title>%s %s in set%s ", figure_count(mark.sets.n_frames).text,
-                        status_name(lane->status), mark.sets.n_frames == 1 ? "" : "s");
+                        status_name(lane->status), plural(mark.sets.n_frames));
             write_sets(page, mark.sets);
             page_printf(page, "</title></path>");
         }

@@ -1,5 +1,6 @@
 #include "report/overview.h"
 
+#include "base/text.h"
 #include "report/units.h"
 #include "store/members.h"
 
@@ -106,15 +107,6 @@ char *overview_format_start(const Overview *overview, const char *format)
 {
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(start_utc_ns(overview) / NS_PER_S);
     return g_date_time_format(time, format);
-}
-
-static char *format_id(const Manifest *manifest)
-{
-    GString *id = g_string_new(NULL);
-    for (int i = 0; i < TAKE_ID_BYTES; i++) {
-        g_string_append_printf(id, "%02x", manifest->id[i]);
-    }
-    return g_string_free(id, FALSE);
 }
 
 /* 0 unless it is a number. */
@@ -231,7 +223,7 @@ static void add_parts(GPtrArray *facts, const GPtrArray *parts)
         const Manifest *own = part->manifest;
         g_autofree char *text = g_strdup_printf(
             "%s: %d camera%s on %s of host %s (--store %s)", part->dir, own->n_cameras,
-            own->n_cameras == 1 ? "" : "s", member_string(own->part, "links"),
+            plural(own->n_cameras), member_string(own->part, "links"),
             member_string(own->part, "host"), store_mode_name(own->store));
         add_fact(facts, "part", text);
     }
@@ -265,7 +257,7 @@ GPtrArray *overview_facts(const Overview *overview)
     g_autofree char *length = describe_length(overview);
     g_autofree char *store = describe_store(overview);
     g_autofree char *trigger = describe_trigger(overview);
-    g_autofree char *id = format_id(overview->manifest);
+    g_autofree char *id = manifest_id_text(overview->manifest);
     GPtrArray *facts = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     add_fact(facts, "rig", rig_setting(overview, "rig", "name"));
     add_fact(facts, "started", start);
@@ -349,7 +341,7 @@ static JsonArray *markers_to_json(const Overview *overview)
 void overview_add_json(const Overview *overview, JsonObject *result)
 {
     const Manifest *manifest = overview->manifest;
-    g_autofree char *id = format_id(manifest);
+    g_autofree char *id = manifest_id_text(manifest);
     g_autofree char *start = overview_format_start(overview, "%FT%TZ");
     set_if_known(result, "id", id);
     set_if_known(result, "rig", rig_setting(overview, "rig", "name"));

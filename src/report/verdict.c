@@ -1,15 +1,12 @@
 #include "report/verdict.h"
 
+#include "base/text.h"
+
 #include <inttypes.h>
 
 enum { MAX_NAMES = 4, MAX_LINES = 8 };
 /* One line of advice serves cameras whose offsets are this close. */
 #define SAME_OFFSET_NS (20 * NS_PER_US)
-
-static const char *plural(int64_t count)
-{
-    return count == 1 ? "" : "s";
-}
 
 char *summary_verdict(const TakeSummary *summary)
 {

@@ -78,11 +78,6 @@ const Key rig_keys[] = {
     {0},
 };
 
-const char *trigger_mode_name(TriggerMode mode)
-{
-    return modes[mode];
-}
-
 const char *time_source_name(TimeSource source)
 {
     return sources[source];

@@ -126,5 +126,4 @@ JsonObject *rig_to_json(const Rig *rig);
 /* Sets a key of [trigger] as if the file said so: "lead_ms", "12.5". For command-line overrides. */
 bool rig_set_trigger_key(Rig *rig, const char *key, const char *value, GError **error);
 
-const char *trigger_mode_name(TriggerMode mode);
 const char *time_source_name(TimeSource source);

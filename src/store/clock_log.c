@@ -20,8 +20,7 @@ static void read_event(JsonObject *event, void *data)
         return;
     }
     for (guint i = 0; i < json_array_get_length(items); i++) {
-        JsonNode *node = json_array_get_element(items, i);
-        JsonObject *item = JSON_NODE_HOLDS_OBJECT(node) ? json_node_get_object(node) : NULL;
+        JsonObject *item = member_object_at(items, i);
         const char *name = member_string(item, "camera");
         const TakeCamera *camera = name != NULL ? g_hash_table_lookup(reader->cameras, name) : NULL;
         if (camera != NULL) {

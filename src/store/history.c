@@ -118,8 +118,7 @@ static void read_clock(Reader *reader, JsonObject *event)
     int64_t look_ns = SLOW_LOOK_NS;
     member_int(event, "look_ns", 0, PTP_TIME_MAX_NS / 2, &look_ns);
     for (guint i = 0; i < json_array_get_length(cameras); i++) {
-        JsonNode *node = json_array_get_element(cameras, i);
-        JsonObject *item = JSON_NODE_HOLDS_OBJECT(node) ? json_node_get_object(node) : NULL;
+        JsonObject *item = member_object_at(cameras, i);
         int camera = camera_of(reader, item);
         Cause cause = cause_of_finding(member_string(item, "finding"));
         if (camera >= 0) {

@@ -1,6 +1,7 @@
 #include "store/joint.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "store/layout.h"
 #include "store/members.h"
 #include "store/part.h"
@@ -37,11 +38,6 @@ static bool has_manifest(const char *dir)
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static GPtrArray *takes_inside(const char *dir)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
@@ -52,7 +48,7 @@ static GPtrArray *takes_inside(const char *dir)
             g_ptr_array_add(paths, g_steal_pointer(&path));
         }
     }
-    g_ptr_array_sort(paths, compare_paths);
+    g_ptr_array_sort(paths, compare_strings);
     return paths;
 }
 

@@ -83,12 +83,18 @@ static JsonObject *camera_to_json(const TakeCamera *camera)
     return object;
 }
 
-bool manifest_write(const Manifest *manifest, JsonObject *finished, const char *dir, GError **error)
+char *manifest_id_text(const Manifest *manifest)
 {
-    g_autoptr(GString) id = g_string_new(NULL);
+    GString *id = g_string_new(NULL);
     for (int i = 0; i < TAKE_ID_BYTES; i++) {
         g_string_append_printf(id, "%02x", manifest->id[i]);
     }
+    return g_string_free(id, FALSE);
+}
+
+bool manifest_write(const Manifest *manifest, JsonObject *finished, const char *dir, GError **error)
+{
+    g_autofree char *id = manifest_id_text(manifest);
     JsonArray *cameras = json_array_new();
     for (int i = 0; i < manifest->n_cameras; i++) {
         json_array_add_object_element(cameras, camera_to_json(&manifest->cameras[i]));
@@ -96,7 +102,7 @@ bool manifest_write(const Manifest *manifest, JsonObject *finished, const char *
     g_autoptr(JsonObject) root = json_object_new();
     json_object_set_string_member(root, "format", FORMAT_NAME);
     json_object_set_int_member(root, "version", TAKE_FORMAT_VERSION);
-    json_object_set_string_member(root, "id", id->str);
+    json_object_set_string_member(root, "id", id);
     json_object_set_string_member(root, "software", manifest->software);
     json_object_set_int_member(root, "created_utc_ns", manifest->created_utc_ns);
     json_object_set_string_member(root, "store", store_mode_name(manifest->store));

@@ -52,6 +52,9 @@ Manifest *manifest_new(int n_cameras);
 void manifest_free(Manifest *manifest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Manifest, manifest_free)
 
+/* In hex, as take.json has it. The caller frees it. */
+char *manifest_id_text(const Manifest *manifest);
+
 bool store_mode_from_name(const char *name, StoreMode *mode);
 /* The same for --store. NULL leaves `mode` as it is. */
 bool store_mode_read_option(const char *name, StoreMode *mode, GError **error);

@@ -71,6 +71,12 @@ JsonArray *member_array(JsonObject *object, const char *name)
     return node != NULL ? json_node_get_array(node) : NULL;
 }
 
+JsonObject *member_object_at(JsonArray *array, guint index)
+{
+    JsonNode *node = json_array_get_element(array, index);
+    return JSON_NODE_HOLDS_OBJECT(node) ? json_node_get_object(node) : NULL;
+}
+
 bool member_is_true(JsonObject *object, const char *name)
 {
     JsonNode *node = member_of_type(object, name, G_TYPE_BOOLEAN);

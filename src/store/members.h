@@ -18,3 +18,6 @@ JsonArray *member_array(JsonObject *object, const char *name);
 bool member_is_true(JsonObject *object, const char *name);
 /* False unless it is an integer from min to max. */
 bool member_int(JsonObject *object, const char *name, int64_t min, int64_t max, int64_t *value);
+
+/* An element that exists; NULL unless it is an object. */
+JsonObject *member_object_at(JsonArray *array, guint index);

@@ -32,8 +32,7 @@ static bool read_cameras(Part *part)
     JsonArray *cameras = member_array(part->rig, "cameras");
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; cameras != NULL && i < json_array_get_length(cameras); i++) {
-        JsonNode *node = json_array_get_element(cameras, i);
-        JsonObject *camera = JSON_NODE_HOLDS_OBJECT(node) ? json_node_get_object(node) : NULL;
+        JsonObject *camera = member_object_at(cameras, i);
         const char *name = member_string(camera, "name");
         if (name == NULL || !layout_camera_name_fits(name) ||
             !g_hash_table_add(names, (char *)name)) {

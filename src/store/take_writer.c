@@ -116,7 +116,7 @@ static void sync_frames_and_journal(TakeWriter *writer)
 /* False once the thread is to stop. */
 static bool wait_until(TakeWriter *writer, MonoTime time)
 {
-    struct timespec until = {.tv_sec = time.ns / NS_PER_S, .tv_nsec = time.ns % NS_PER_S};
+    struct timespec until = timespec_from_ns(time.ns);
     pthread_mutex_lock(&writer->lock);
     while (!writer->stopping && pthread_cond_clockwait(&writer->stop_asked, &writer->lock,
                                                        CLOCK_MONOTONIC, &until) == 0) {
