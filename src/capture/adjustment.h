@@ -3,8 +3,10 @@
 
 #include "capture/session.h"
 
+enum { ALL_CAMERAS = -1 };
+
 typedef struct {
-    int camera; /* or -1 for all */
+    int camera; /* or ALL_CAMERAS */
     OptionalNumber exposure_us;
     OptionalNumber gain_db;
 } Adjustment;

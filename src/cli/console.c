@@ -84,18 +84,20 @@ static void tell_levels(const Console *console, const Order *order)
     double least = INFINITY;
     double most = -INFINITY;
     for (int i = 0; i < health->n_cameras; i++) {
-        if (order->camera == ALL_CAMERAS || order->camera == i) {
+        if (order->adjustment.camera == ALL_CAMERAS || order->adjustment.camera == i) {
             const CameraHealth *camera = &health->cameras[i];
-            double value = order->gain_db.given ? camera->gain_db : camera->exposure_us;
+            double value = order->adjustment.gain_db.given ? camera->gain_db : camera->exposure_us;
             least = MIN(least, value);
             most = MAX(most, value);
         }
     }
     g_autofree char *range =
         least < most ? g_strdup_printf("%g to %g", least, most) : g_strdup_printf("%g", most);
-    g_message("%s of %s is now %s %s", order->gain_db.given ? "the gain" : "the exposure",
-              order->camera == ALL_CAMERAS ? "all cameras" : health->cameras[order->camera].name,
-              range, order->gain_db.given ? "dB" : "us");
+    g_message(
+        "%s of %s is now %s %s", order->adjustment.gain_db.given ? "the gain" : "the exposure",
+        order->adjustment.camera == ALL_CAMERAS ? "all cameras"
+                                                : health->cameras[order->adjustment.camera].name,
+        range, order->adjustment.gain_db.given ? "dB" : "us");
 }
 
 static bool adjust(Console *console, bool gain, char *words, GError **error)
@@ -107,8 +109,8 @@ static bool adjust(Console *console, bool gain, char *words, GError **error)
                           gain ? "gain 6" : "exposure 2000");
     }
     Order order = {.kind = ORDER_ADJUST};
-    *(gain ? &order.gain_db : &order.exposure_us) = number;
-    if (!find_camera(console->rig, g_strchug(end), &order.camera, error) ||
+    *(gain ? &order.adjustment.gain_db : &order.adjustment.exposure_us) = number;
+    if (!find_camera(console->rig, g_strchug(end), &order.adjustment.camera, error) ||
         !desk_order(console->desk, &order, error)) {
         return false;
     }

@@ -71,10 +71,10 @@ static bool read_order(const Live *live, JsonObject *body, Order *order, GError 
     const char *camera = NULL;
     return check_members(body, members[order->kind], error) &&
            read_text(body, order->kind == ORDER_START ? "name" : "label", &order->text, error) &&
-           read_number(body, "exposure_us", &order->exposure_us, error) &&
-           read_number(body, "gain_db", &order->gain_db, error) &&
+           read_number(body, "exposure_us", &order->adjustment.exposure_us, error) &&
+           read_number(body, "gain_db", &order->adjustment.gain_db, error) &&
            read_text(body, "camera", &camera, error) &&
-           (camera == NULL || live_find_camera(live, camera, &order->camera, error));
+           (camera == NULL || live_find_camera(live, camera, &order->adjustment.camera, error));
 }
 
 static void give_order(Live *live, const HttpRequest *request, OrderKind kind)
@@ -82,7 +82,7 @@ static void give_order(Live *live, const HttpRequest *request, OrderKind kind)
     const SoupMessageBody *text = soup_server_message_get_request_body(request->message);
     g_autoptr(JsonObject) body =
         text->length > 0 ? members_parse(text->data, (size_t)text->length) : json_object_new();
-    Order order = {.kind = kind, .camera = ALL_CAMERAS};
+    Order order = {.kind = kind, .adjustment.camera = ALL_CAMERAS};
     g_autoptr(GError) error = NULL;
     if (!read_order(live, body, &order, &error)) {
         reply_send(request->message, live_refusal(error));

@@ -162,10 +162,11 @@ static bool check_order(const Desk *desk, const Order *order, GError **error)
     if (order->kind != ORDER_ADJUST) {
         return true;
     }
-    if (order->camera < ALL_CAMERAS || order->camera >= desk->rig->n_cameras) {
+    if (order->adjustment.camera < ALL_CAMERAS ||
+        order->adjustment.camera >= desk->rig->n_cameras) {
         return fail_usage(error, "the rig has no such camera");
     }
-    return order->exposure_us.given || order->gain_db.given ||
+    return order->adjustment.exposure_us.given || order->adjustment.gain_db.given ||
            fail_usage(error, "give an exposure, a gain or both");
 }
 

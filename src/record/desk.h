@@ -4,10 +4,10 @@
  * thread may call. Reading never waits for a camera or a disk, and costs the recorder nothing. */
 #pragma once
 
-#include "capture/session.h"
+#include "capture/adjustment.h"
 #include "store/summary.h"
 
-enum { TAKE_NAME_BYTES = 80, MARKER_LABEL_BYTES = 200, ALL_CAMERAS = -1 };
+enum { TAKE_NAME_BYTES = 80, MARKER_LABEL_BYTES = 200 };
 
 typedef enum {
     DESK_STARTING,  /* setting cameras up, and waiting for PTP lock */
@@ -80,10 +80,8 @@ typedef enum { ORDER_START, ORDER_STOP, ORDER_MARK, ORDER_ADJUST } OrderKind;
 
 typedef struct {
     OrderKind kind;
-    const char *text; /* ORDER_START: the name; ORDER_MARK: the label. May be NULL. */
-    int camera;       /* ORDER_ADJUST, which is refused during a take; or ALL_CAMERAS */
-    OptionalNumber exposure_us;
-    OptionalNumber gain_db;
+    const char *text;      /* ORDER_START: the name; ORDER_MARK: the label. May be NULL. */
+    Adjustment adjustment; /* ORDER_ADJUST, which is refused during a take */
 
     char take[TAKE_NAME_BYTES]; /* the answer: the take that was started, stopped or marked */
 } Order;

@@ -185,8 +185,7 @@ static void *run_adjuster(void *data)
     while (!reel_cuts_are_judged(shoot->studio.reel)) {
         mono_sleep_until(mono_after(mono_now(), TICK_NS));
     }
-    adjustment_apply(session, &(Adjustment){order->camera, order->exposure_us, order->gain_db},
-                     &shoot->adjustment_failure);
+    adjustment_apply(session, &order->adjustment, &shoot->adjustment_failure);
     reel_forget_before(shoot->studio.reel, ptp_at(shoot, mono_now()));
     for (int camera = 0; camera < session->rig->n_cameras; camera++) {
         CameraFacts facts = camera_facts(session->cameras[camera]);
@@ -204,8 +203,7 @@ static bool start_adjuster(Shoot *shoot, GError **error)
         return fail(error, "exposure and gain change only between takes; stop take %s first",
                     shoot->last_report->take.name);
     }
-    Adjustment adjustment = {order->camera, order->exposure_us, order->gain_db};
-    if (!adjustment_check(shoot->studio.session, &adjustment, error)) {
+    if (!adjustment_check(shoot->studio.session, &order->adjustment, error)) {
         return false;
     }
     shoot->adjusted = false;
