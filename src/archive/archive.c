@@ -178,8 +178,9 @@ static bool check_destination(const Copy *copy, GError **error)
         }
     }
     g_autofree char *needed = g_format_size((guint64)needed_bytes);
-    g_autofree char *room = g_format_size((guint64)disk_free_bytes(nearest));
-    return needed_bytes <= disk_free_bytes(nearest) ||
+    int64_t free_bytes = disk_free_bytes(nearest);
+    g_autofree char *room = g_format_size((guint64)free_bytes);
+    return needed_bytes <= free_bytes ||
            fail(error,
                 "the copy needs %s in %s, where %s is free; make room, or choose another --out",
                 needed, nearest, room);

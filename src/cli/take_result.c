@@ -1,17 +1,16 @@
 #include "cli/take_result.h"
 
 #include "cli/summary.h"
+#include "store/members.h"
 
 #include <stdio.h>
 
-/* What the take says about a step of its pipeline, or NULL. */
-static JsonObject *read_step(const char *take_dir, const char *step)
+/* What take.json says of the take's end, or NULL. */
+static JsonObject *read_finished(const char *take_dir)
 {
     g_autoptr(JsonObject) finished = NULL;
     g_autoptr(Manifest) manifest = manifest_read(take_dir, &finished, NULL);
-    return manifest != NULL && finished != NULL && json_object_has_member(finished, step)
-               ? json_object_ref(json_object_get_object_member(finished, step))
-               : NULL;
+    return manifest != NULL ? g_steal_pointer(&finished) : NULL;
 }
 
 static void print_debayering(JsonObject *debayering)
@@ -55,14 +54,15 @@ ExitStatus take_result_status(const FinishedTake *take)
 void take_result_print(const FinishedTake *take)
 {
     g_autofree char *dir = g_filename_display_name(take->dir);
-    g_autoptr(JsonObject) debayering = read_step(take->dir, "debayer");
+    g_autoptr(JsonObject) finished = read_finished(take->dir);
+    JsonObject *debayering = member_object(finished, "debayer");
     if (take->has_summary) {
         summary_print(&take->summary);
     }
     if (debayering != NULL) {
         print_debayering(debayering);
     }
-    g_autoptr(JsonObject) compression = read_step(take->dir, "compression");
+    JsonObject *compression = member_object(finished, "compression");
     if (compression != NULL) {
         print_compression(compression);
     }
@@ -78,13 +78,14 @@ JsonObject *take_result_to_json(const FinishedTake *take, const RecordOptions *o
     JsonObject *json = take->has_summary ? summary_to_json(&take->summary) : json_object_new();
     json_object_set_string_member(json, "take", dir);
     json_object_set_string_member(json, "backend", backend_name(options->pipeline.backend));
-    JsonObject *debayering = read_step(take->dir, "debayer");
+    g_autoptr(JsonObject) finished = read_finished(take->dir);
+    JsonObject *debayering = member_object(finished, "debayer");
     if (debayering != NULL) {
-        json_object_set_object_member(json, "debayer", debayering);
+        json_object_set_object_member(json, "debayer", json_object_ref(debayering));
     }
-    JsonObject *compression = read_step(take->dir, "compression");
+    JsonObject *compression = member_object(finished, "compression");
     if (compression != NULL) {
-        json_object_set_object_member(json, "compression", compression);
+        json_object_set_object_member(json, "compression", json_object_ref(compression));
     }
     json_object_set_int_member(json, "pictures", take->n_pictures);
     if (take->failure != NULL) {

@@ -202,10 +202,11 @@ static bool settle_image_place(const Reassembler *reassembler, const Block *bloc
          load_be32(payload + tag_end - 4) == tag_end - CHUNK_TAG_BYTES)) {
         return true;
     }
-    if (block_has_all(block)) {
+    bool has_all = block_has_all(block);
+    if (has_all) {
         chunks_move_image_to_front(payload, block->end_bytes, reassembler->image_bytes);
     }
-    return block_has_all(block);
+    return has_all;
 }
 
 /* True if it is closed. */

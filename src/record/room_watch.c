@@ -95,8 +95,8 @@ void room_watch_note_stored(RoomWatch *watch, int camera, int64_t set, size_t st
 
 /* How many sets fit after those that have been triggered. Blocks that are allocated ahead count as
  * used; there are few of them on a disk that is nearly full. */
-static double sets_that_fit(const RoomWatch *watch, guint place, const LedgerCounts *counts,
-                            FrameSize size)
+static double sets_that_fit(const RoomWatch *watch, guint place, int64_t free_bytes,
+                            const LedgerCounts *counts, FrameSize size)
 {
     const Manifest *manifest = watch->manifest;
     const Destination *disk = destination_at(watch, place);
@@ -118,7 +118,7 @@ static double sets_that_fit(const RoomWatch *watch, guint place, const LedgerCou
         owed_bytes += (double)(counts->n_triggers - n_done) * slot_bytes + 2.0 * FRAME_PAGE_BYTES +
                       (double)MIN(counts->n_triggers, manifest->sets_per_segment) * SUMMARY_BYTES;
     }
-    return ((double)disk_free_bytes(disk->folder) - owed_bytes) / set_bytes;
+    return ((double)free_bytes - owed_bytes) / set_bytes;
 }
 
 static double braking_sets(const RoomWatch *watch)
@@ -130,7 +130,8 @@ double room_watch_measure_left_s(const RoomWatch *watch)
 {
     double least_fit = INFINITY;
     for (guint i = 0; i < watch->destinations->len; i++) {
-        double n_fit = sets_that_fit(watch, i, &(LedgerCounts){0}, FRAMES_AS_LATELY);
+        int64_t free_bytes = disk_free_bytes(destination_at(watch, i)->folder);
+        double n_fit = sets_that_fit(watch, i, free_bytes, &(LedgerCounts){0}, FRAMES_AS_LATELY);
         least_fit = MIN(least_fit, n_fit);
     }
     return MAX(least_fit - braking_sets(watch), 0) / watch->fps;
@@ -152,8 +153,9 @@ bool room_watch_check(RoomWatch *watch, const LedgerCounts *counts, GError **err
     double least_fit = INFINITY;
     for (guint i = 0; i < watch->destinations->len; i++) {
         const char *folder = destination_at(watch, i)->folder;
-        double n_fit = sets_that_fit(watch, i, counts, FRAMES_AS_LATELY);
-        double n_sure = sets_that_fit(watch, i, counts, FRAMES_RAW);
+        int64_t free_bytes = disk_free_bytes(folder);
+        double n_fit = sets_that_fit(watch, i, free_bytes, counts, FRAMES_AS_LATELY);
+        double n_sure = sets_that_fit(watch, i, free_bytes, counts, FRAMES_RAW);
         least_fit = MIN(least_fit, n_fit);
         if (n_sure >= n_to_come) {
             continue;
