@@ -1,18 +1,32 @@
 #include "base/worker_pool.h"
 
 #include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
 
 struct WorkerPool {
     WorkerPoolConfig config;
     GPtrArray *threads;
+    /* One for each job, and at the end for each thread. Before glibc 2.41, signalling a condition
+     * can wait until a worker that it woke earlier has run. */
+    sem_t calls;
     pthread_mutex_t lock;
-    pthread_cond_t has_job;
     pthread_cond_t job_done;
     GQueue jobs;
     int64_t n_unfinished;
-    int n_workers;
-    bool closing;
+    atomic_int n_workers;
 };
+
+/* NULL at the end. */
+static void *await_job(WorkerPool *pool)
+{
+    while (sem_wait(&pool->calls) != 0) {
+    }
+    pthread_mutex_lock(&pool->lock);
+    void *job = g_queue_pop_head(&pool->jobs);
+    pthread_mutex_unlock(&pool->lock);
+    return job;
+}
 
 static void *work(void *data)
 {
@@ -20,20 +34,15 @@ static void *work(void *data)
     if (pool->config.enter != NULL) {
         pool->config.enter(pool->config.data);
     }
-    pthread_mutex_lock(&pool->lock);
-    for (int worker = pool->n_workers++; !pool->closing || !g_queue_is_empty(&pool->jobs);) {
-        g_autofree void *job = g_queue_pop_head(&pool->jobs);
-        if (job == NULL) {
-            pthread_cond_wait(&pool->has_job, &pool->lock);
-            continue;
-        }
-        pthread_mutex_unlock(&pool->lock);
+    int worker = pool->n_workers++;
+    for (void *job = await_job(pool); job != NULL; job = await_job(pool)) {
         pool->config.run(job, worker, pool->config.data);
+        g_free(job);
         pthread_mutex_lock(&pool->lock);
         pool->n_unfinished--;
+        pthread_mutex_unlock(&pool->lock);
         pthread_cond_broadcast(&pool->job_done);
     }
-    pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
 
@@ -43,21 +52,21 @@ WorkerPool *worker_pool_new(const WorkerPoolConfig *config, int n_threads)
     *pool = (WorkerPool){.config = *config,
                          .threads = g_ptr_array_new(),
                          .lock = PTHREAD_MUTEX_INITIALIZER,
-                         .has_job = PTHREAD_COND_INITIALIZER,
                          .job_done = PTHREAD_COND_INITIALIZER};
+    sem_init(&pool->calls, 0, 0);
     worker_pool_grow(pool, n_threads);
     return pool;
 }
 
 void worker_pool_free(WorkerPool *pool)
 {
-    pthread_mutex_lock(&pool->lock);
-    pool->closing = true;
-    pthread_cond_broadcast(&pool->has_job);
-    pthread_mutex_unlock(&pool->lock);
+    for (guint i = 0; i < pool->threads->len; i++) {
+        sem_post(&pool->calls);
+    }
     for (guint i = 0; i < pool->threads->len; i++) {
         g_thread_join(pool->threads->pdata[i]);
     }
+    sem_destroy(&pool->calls);
     g_ptr_array_unref(pool->threads);
     g_free(pool);
 }
@@ -75,7 +84,7 @@ void worker_pool_post(WorkerPool *pool, const void *job)
     g_queue_push_tail(&pool->jobs, g_memdup2(job, pool->config.job_bytes));
     pool->n_unfinished++;
     pthread_mutex_unlock(&pool->lock);
-    pthread_cond_signal(&pool->has_job);
+    sem_post(&pool->calls);
 }
 
 int64_t worker_pool_wait(WorkerPool *pool, int64_t n_left, MonoTime deadline)
