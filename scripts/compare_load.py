@@ -9,22 +9,27 @@ is `none` unless one is named. Cores are the recorder's alone, between its first
 
 import argparse
 import collections
-import csv
+import functools
 import json
 import os
 import shlex
+import struct
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+from compare_video import read_pgm
+from numpy.typing import NDArray
 from watch_live import ANNOUNCEMENT, Viewer
 
 SCRIPTS = Path(__file__).resolve().parent
+STAMP = struct.Struct("<q4xH6x")  # the emulator's: the true time, and the camera
 
 
 def add_way_options(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +41,7 @@ def add_way_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--consumer", metavar="OPTIONS", help="run watch_share.py with these")
     parser.add_argument("--page", action="store_true", help="follow the live page's mosaic")
     parser.add_argument(
-        "--check", action="store_true", help="compare a raw or lossless take with what was sent"
+        "--check", action="store_true", help="compare a raw or lossless take with an 8-bit --frame"
     )
 
 
@@ -81,25 +86,39 @@ def await_recording(messages: IO[str]) -> Viewer | None:
     return Viewer(url + "api/mosaic") if url else None
 
 
-def check_take(program: str, folder: Path) -> dict[str, int]:
+def check_take(program: str, take_path: Path, replayed: Path) -> dict[str, int]:
+    """By each frame's stamp and the replayed picture: a truth log would take the emulator cores."""
     import rigrec
 
-    verify = subprocess.run([program, "verify", "--deep", folder / "take"], stdout=sys.stderr)
-    with open(folder / "truth.csv", newline="") as log:
-        rows = csv.DictReader(log)
-        sent = {(row["camera"], int(row["timestamp_ns"]), int(row["crc32"])) for row in rows}
-    as_sent = sum(
-        (name, frame.timestamp_ns, zlib.crc32(frame.pixels.data)) in sent
-        for s in rigrec.open(folder / "take")
-        for name, frame in s.items()
-        if frame.pixels is not None
-    )
-    return {"verify_status": verify.returncode, "frames_as_sent": as_sent}
+    verify = subprocess.run([program, "verify", "--deep", take_path], stdout=sys.stderr)
+    take, picture = rigrec.open(take_path), read_pgm(replayed)
+
+    @functools.cache
+    def tiled(height: int, width: int) -> NDArray[np.uint8]:
+        return picture[np.ix_(np.arange(height) % len(picture), np.arange(width) % len(picture.T))]
+
+    def is_as_sent(pixels: NDArray[Any], place: int, scheduled_ns: int) -> bool:
+        exposure_ns, camera = STAMP.unpack_from(pixels.data)
+        is_its_own = camera == place and abs(exposure_ns - scheduled_ns) < 10_000
+        sent = tiled(*pixels.shape)
+        return is_its_own and np.array_equal(
+            pixels.ravel()[STAMP.size :], sent.ravel()[STAMP.size :]
+        )
+
+    def count(number: int) -> int:
+        s = take[number]
+        return sum(
+            frame.pixels is not None and is_as_sent(frame.pixels, place, s.scheduled_ns)
+            for place, frame in enumerate(s.values())
+        )
+
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        n_as_sent = sum(threads.map(count, range(len(take))))
+    return {"verify_status": verify.returncode, "frames_as_sent": n_as_sent}
 
 
 def record_command(way: argparse.Namespace, folder: Path) -> list[str]:
     settings = ["wire_gbps=10", f"replay={way.frame}" if way.frame else "scene=still"]
-    settings += [f"truth_log={folder}/truth.csv"] if way.check else []
     words = [way.program, "record", way.rig, "--out", folder / "take", "--json", "--emulate"]
     words += ["--seconds", way.seconds, "--store", way.store]
     words += [f"--emulate-set={setting}" for setting in settings]
@@ -140,7 +159,7 @@ def run(way: argparse.Namespace, options: list[str], folder: Path) -> dict[str, 
             consumer.terminate()
         result |= {"consumer": json.loads(consumer.communicate()[0] or "null")}
     if way.check and "sets" in take:
-        result |= check_take(way.program, folder)
+        result |= check_take(way.program, folder / "take", Path(way.frame))
     return result
 
 
@@ -159,6 +178,8 @@ def main() -> None:
         way, options = way_parser.parse_known_args(
             shlex.split(words), argparse.Namespace(**vars(common))
         )
+        if way.check and not way.frame:
+            parser.error("--check needs --frame")
         with tempfile.TemporaryDirectory(dir=common.dir) as folder:
             print(json.dumps({"way": words} | run(way, options, Path(folder))), flush=True)
 

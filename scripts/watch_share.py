@@ -2,10 +2,11 @@
 """Takes every set from a recorder with --share, and says how many came, and how soon.
 
 Usage: watch_share.py SOCKET [--images rgb] [--size W H] [--device cuda] [--saturate]
+                             [--expect PICTURE.png]
 
-It needs the rigrec package, and for the GPU, PyTorch. A set's delay runs from the recorder's
-receiving its last frame until its tensor exists. With an emulated rig, whose clock is this host's,
-the delay from the scheduled time is meaningful too.
+It needs the rigrec package, Pillow, and for the GPU, PyTorch. A set's delay runs from the
+recorder's receiving its last frame until its tensor exists. With an emulated rig, whose clock is
+this host's, the delay from the scheduled time is meaningful too.
 """
 
 import argparse
@@ -16,8 +17,11 @@ import threading
 import time
 
 import numpy as np
+from PIL import Image
 
 import rigrec
+
+STAMPED_ROWS = 3  # the emulator's stamp lies in the first, and debayering spreads it
 
 
 def milliseconds(delays_ns: list[int]) -> dict[str, float]:
@@ -53,18 +57,22 @@ def main() -> None:
     parser.add_argument("--size", type=int, nargs=2)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--saturate", action="store_true", help="use up the GPU from set 1 on")
+    parser.add_argument("--expect", help="count the RGB frames that equal this picture")
     parser.add_argument("--wait", type=float, default=60, help="seconds for the socket to appear")
     options = parser.parse_args()
     arrays = np if options.device == "cpu" else __import__("torch")
     if options.device != "cpu":
         arrays.zeros(1, device=options.device).sum().item()
+    if options.expect:
+        picture = np.array(Image.open(options.expect))[STAMPED_ROWS:]
+        expected = arrays.asarray(picture, device=options.device)
     print("waiting", flush=True)
     deadline = time.monotonic() + options.wait
     while not os.path.exists(options.socket) and time.monotonic() < deadline:
         time.sleep(0.01)
 
     since_received, since_scheduled = [], []
-    n_complete = n_skipped = 0
+    n_complete = n_skipped = n_as_expected = 0
     wanted = {"images": options.images, "size": options.size, "device": options.device}
     with rigrec.connect(options.socket, every=True, **wanted) as live:
         for s in live:
@@ -72,11 +80,15 @@ def main() -> None:
             since_received.append(time.monotonic_ns() - s.received_ns)
             since_scheduled.append(time.time_ns() - s.scheduled_ns)
             batch[:, ::64, ::64].sum()
+            if options.expect:
+                is_equal = batch[:, STAMPED_ROWS:] == expected
+                n_as_expected += is_equal.reshape(len(batch), -1).all(1).sum()
             if options.saturate and len(since_received) == 1:
                 saturate(options.device)
             n_complete += s.complete
             n_skipped += s.skipped
     result = {"sets": len(since_received), "complete": n_complete, "skipped": n_skipped}
+    result |= {"frames_as_expected": int(n_as_expected)} if options.expect else {}
     delays = {"since_received_ms": since_received, "since_scheduled_ms": since_scheduled}
     print(json.dumps(result | {name: milliseconds(each) for name, each in delays.items()}))
 
