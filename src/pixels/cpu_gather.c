@@ -60,7 +60,7 @@ static void start(void *data, int place, const GatherPiece *pieces, int n_pieces
     CpuGather *self = data;
     int n_jobs = self->workers != NULL ? n_pieces / LEAST_PIECES_A_JOB : 0;
     n_jobs = MIN(n_jobs, self->options->n_threads);
-    self->n_jobs[place] = MAX(n_jobs, 1);
+    self->n_jobs[place] += MAX(n_jobs, 1);
     if (n_jobs == 0) {
         copy_pieces(&(Job){pieces, n_pieces, place}, 0, self);
     }

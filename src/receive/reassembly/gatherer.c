@@ -5,6 +5,8 @@
 
 enum {
     BATCH_PACKETS = 4096,
+    /* A GPU with so many still to do is short of time, as beside a consumer that keeps it busy. */
+    MOST_PIECES_BEHIND = BATCH_PACKETS * GATHER_PLACES / 2,
     /* Smaller images are not worth a GPU's memory. */
     LEAST_BYTES_ON_GPU = 1024,
     GPU_ALIGNMENT = 256,
@@ -19,6 +21,7 @@ typedef struct {
 typedef struct {
     GatherPiece *pieces;
     int n_pieces;
+    int n_diverted; /* more pieces, at the end of that list, which are the CPU's in any case */
     void *packets[BATCH_PACKETS];
     int n_packets;
     GPtrArray *frames; /* that it writes to, so that their slots stay taken */
@@ -105,12 +108,8 @@ static void reserve_berths(Gatherer *gatherer)
 
 static void use_cpu(Gatherer *gatherer, const GError *reason)
 {
-    if (gatherer->cpu.self == NULL) {
-        if (reason != NULL) {
-            g_warning("%s; the CPU puts the frames together", reason->message);
-        }
-        gatherer->is_on_gpu = false;
-        gatherer->cpu = (Engine){&cpu_gather, cpu_gather.open(&gatherer->config.options, NULL)};
+    if (atomic_exchange(&gatherer->is_on_gpu, false)) {
+        g_warning("%s; the CPU puts the frames together", reason->message);
     }
 }
 
@@ -139,11 +138,12 @@ Gatherer *gatherer_new(const GathererConfig *config)
     g_array_append_vals(gatherer->sources, &(struct iovec){gatherer->pieces, PIECES_BYTES}, 1);
     options->sources = (const void *)gatherer->sources->data;
 
+    gatherer->cpu = (Engine){&cpu_gather, cpu_gather.open(options, NULL)};
     g_autoptr(GError) obstacle = NULL;
     gatherer->gpu =
         (Engine){config->gpu, config->gpu != NULL ? config->gpu->open(options, &obstacle) : NULL};
-    gatherer->is_on_gpu = gatherer->gpu.self != NULL;
-    if (gatherer->is_on_gpu) {
+    gatherer->is_on_gpu = config->gpu != NULL;
+    if (gatherer->gpu.self != NULL) {
         reserve_berths(gatherer);
     } else {
         use_cpu(gatherer, obstacle);
@@ -247,6 +247,11 @@ static void start(Gatherer *gatherer, uint64_t number)
     batch->started = mono_now();
 }
 
+static GatherPiece *diverted_pieces(const Batch *batch)
+{
+    return batch->pieces + BATCH_PACKETS - batch->n_diverted;
+}
+
 static void abandon(Gatherer *gatherer, Batch *batch)
 {
     for (guint i = 0; i < batch->frames->len; i++) {
@@ -277,6 +282,9 @@ static bool has_oldest_ended(Gatherer *gatherer, MonoTime now)
 {
     int place = place_of(gatherer->oldest);
     Batch *batch = &gatherer->batches[place];
+    if (!cpu_gather.has_ended(gatherer->cpu.self, place, NULL)) {
+        return false;
+    }
     g_autoptr(GError) error = NULL;
     bool has_ended =
         batch->engine == NULL || batch->engine->ops->has_ended(batch->engine->self, place, &error);
@@ -313,14 +321,18 @@ static void end_oldest(Gatherer *gatherer)
     }
     g_array_set_size(batch->arrivals, 0);
     config->release(batch->packets, batch->n_packets);
-    batch->n_packets = batch->n_pieces = 0;
+    batch->n_packets = batch->n_pieces = batch->n_diverted = 0;
 }
 
 bool gatherer_advance(Gatherer *gatherer, MonoTime now)
 {
     const Batch *batch = filling_batch(gatherer);
-    bool is_due = batch->n_packets > 0 || batch->n_pieces > 0 || batch->arrivals->len > 0;
+    bool is_due = batch->n_packets > 0 || batch->frames->len > 0 || batch->arrivals->len > 0;
     if (is_due && gatherer->filling - gatherer->oldest + 1 < GATHER_PLACES) {
+        if (batch->n_diverted > 0) {
+            cpu_gather.start(gatherer->cpu.self, place_of(gatherer->filling),
+                             diverted_pieces(batch), batch->n_diverted);
+        }
         start(gatherer, gatherer->filling++);
         is_due = false;
     }
@@ -343,13 +355,24 @@ static Berth *find_berth(GatherLane *lane)
     return NULL;
 }
 
+static bool is_gpu_behind(const Gatherer *gatherer)
+{
+    int n_pieces = 0;
+    for (int place = 0; place < GATHER_PLACES; place++) {
+        n_pieces += gatherer->batches[place].n_pieces;
+    }
+    return gatherer->is_on_gpu && n_pieces >= MOST_PIECES_BEHIND;
+}
+
 Gathering gathering_begin(GatherLane *lane, Frame *frame)
 {
     if (lane == NULL || frame == NULL) {
         return (Gathering){0};
     }
     Gathering gathering = {lane, frame, lane->camera.image_bytes, .host = frame->pixels};
-    Berth *berth = lane->gatherer->is_on_gpu && lane->n_berths > 0 ? find_berth(lane) : NULL;
+    gathering.is_diverted = is_gpu_behind(lane->gatherer);
+    bool is_for_gpu = lane->gatherer->is_on_gpu && !gathering.is_diverted;
+    Berth *berth = is_for_gpu && lane->n_berths > 0 ? find_berth(lane) : NULL;
     if (berth != NULL) {
         berth->slot = frame->slot;
         berth->use = frame_pool_use_of(frame->pool, frame->slot);
@@ -374,8 +397,9 @@ void gathering_put(Gathering *gathering, size_t offset, const uint8_t *data, siz
         gathering->batch = gatherer->filling;
         g_ptr_array_add(batch->frames, (void *)frame_ref(gathering->frame));
     }
-    batch->pieces[batch->n_pieces++] = (GatherPiece){
-        data, after(gathering->host, offset), after(gathering->device, offset), (uint32_t)bytes};
+    int index = gathering->is_diverted ? BATCH_PACKETS - ++batch->n_diverted : batch->n_pieces++;
+    batch->pieces[index] = (GatherPiece){data, after(gathering->host, offset),
+                                         after(gathering->device, offset), (uint32_t)bytes};
 }
 
 const uint8_t *gathering_peek(const Gathering *gathering, size_t offset, size_t bytes)
@@ -389,9 +413,11 @@ const uint8_t *gathering_peek(const Gathering *gathering, size_t offset, size_t 
     }
     for (uint64_t number = gathering->batch; number >= gatherer->oldest; number--) {
         const Batch *batch = &gatherer->batches[place_of(number)];
-        for (int i = batch->n_pieces - 1; i >= 0; i--) {
-            if (batch->pieces[i].host == host && batch->pieces[i].device == device) {
-                return batch->pieces[i].from;
+        const GatherPiece *pieces = gathering->is_diverted ? diverted_pieces(batch) : batch->pieces;
+        for (int i = (gathering->is_diverted ? batch->n_diverted : batch->n_pieces) - 1; i >= 0;
+             i--) {
+            if (pieces[i].host == host && pieces[i].device == device) {
+                return pieces[i].from;
             }
         }
     }

@@ -49,7 +49,8 @@ typedef struct {
     size_t image_bytes;
     uint8_t *host;
     uint8_t *device;
-    uint64_t batch; /* the last that has a piece of it */
+    bool is_diverted; /* to the CPU, since the GPU was behind when it began */
+    uint64_t batch;   /* the last that has a piece of it */
 } Gathering;
 
 /* The lane may be NULL. */
