@@ -1,4 +1,4 @@
-/* Malvar-He-Cutler, byte for byte as src/pixels/debayer/debayer.c: what both kernels share.
+/* Malvar-He-Cutler, byte for byte as src/pixels/debayer/debayer.c: what the kernels share.
  *
  * A thread takes a strip of 16 pixels in each of a few rows. Every register holds two pixels of
  * one colour, eight columns apart, so one instruction filters both. A warp passes each row of RGB
@@ -14,15 +14,12 @@ constexpr int PAIRS = STRIP / 2; /* registers that hold them */
 constexpr int THREAD_ROWS = 4;   /* even, so that each thread starts on the same colours */
 constexpr int WINDOW_INTS = (STRIP + 2 * REACH) / 4;
 
-/* Two 16-bit lanes: pixels x and x + PAIRS. */
-using Pair = uint32_t;
-
 /* Bytes -2 to 17 of a strip, as they lie in memory. */
 struct Window {
     uint32_t ints[WINDOW_INTS];
 };
 
-/* The same, as pairs. */
+/* The same, as pairs of pixels x and x + PAIRS. */
 struct Line {
     Pair pairs[PAIRS + 2 * REACH];
 
@@ -97,9 +94,8 @@ __device__ inline Line unpack(const Window &window)
 /* `row(i)` is where row i starts. The choice of load lies outside the loops, so that all the loads
  * are in flight at once. */
 template <Space SPACE, bool ALIGNED, int N, typename Rows>
-__device__ void load_lines(Rows row, int x, int width, Line *lines)
+__device__ void load_windows(Rows row, int x, int width, Window (&windows)[N])
 {
-    Window windows[N];
     if (ALIGNED || (x > 0 && x + STRIP + REACH + 4 <= width)) {
 #pragma unroll
         for (int i = 0; i < N; i++) {
@@ -112,28 +108,22 @@ __device__ void load_lines(Rows row, int x, int width, Line *lines)
             windows[i] = load_mirrored<SPACE>(row(i), x, width);
         }
     }
+}
+
+template <Space SPACE, bool ALIGNED, int N, typename Rows>
+__device__ void load_lines(Rows row, int x, int width, Line *lines)
+{
+    Window windows[N];
+    load_windows<SPACE, ALIGNED>(row, x, width, windows);
 #pragma unroll
     for (int i = 0; i < N; i++) {
         lines[i] = unpack(windows[i]);
     }
 }
 
-/* Leaves each result in the low byte of its lane. */
-__device__ inline Pair from_sixteenths(Pair sum)
-{
-    constexpr Pair BOTH = 0x00010001;
-    /* No sum is below -12 * 255. Lifted above zero, the low lane borrows nothing from the high. */
-    constexpr Pair BIAS = 4096;
-    Pair lifted = sum + (BIAS + 8) * BOTH;
-#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ >= 12
-    return __viaddmin_s16x2_relu(lifted, (0x10000 - BIAS) * BOTH, 4095 * BOTH) >> 4;
-#else
-    return __vminu2(__vsubus2(lifted, BIAS * BOTH), 4095 * BOTH) >> 4;
-#endif
-}
-
-/* `line` points at the pixels' own row, with REACH more on either side. */
-__device__ inline void interpolate(const Line *line, int x, bool at_green, bool red_row, Pair *rgb)
+/* `line` points at the pixels' own row, with REACH more on either side. Returns the channel that
+ * was measured; the others are in sixteenths. */
+__device__ inline int interpolate(const Line *line, int x, bool at_green, bool red_row, Pair *rgb)
 {
     Pair centre = line[0][x];
     Pair h1 = line[0][x - 1] + line[0][x + 1];
@@ -144,14 +134,15 @@ __device__ inline void interpolate(const Line *line, int x, bool at_green, bool 
     int own = red_row ? 0 : 2;
     if (at_green) {
         Pair common = 10 * centre - 2 * diagonals;
-        rgb[own] = from_sixteenths(common + 8 * h1 - 2 * h2 + v2);
+        rgb[own] = common + 8 * h1 - 2 * h2 + v2;
         rgb[1] = centre;
-        rgb[2 - own] = from_sixteenths(common + 8 * v1 - 2 * v2 + h2);
-    } else {
-        rgb[own] = centre;
-        rgb[1] = from_sixteenths(8 * centre + 4 * (h1 + v1) - 2 * (h2 + v2));
-        rgb[2 - own] = from_sixteenths(12 * centre + 4 * diagonals - 3 * (h2 + v2));
+        rgb[2 - own] = common + 8 * v1 - 2 * v2 + h2;
+        return 1;
     }
+    rgb[own] = centre;
+    rgb[1] = 8 * centre + 4 * (h1 + v1) - 2 * (h2 + v2);
+    rgb[2 - own] = 12 * centre + 4 * diagonals - 3 * (h2 + v2);
+    return own;
 }
 
 /* The low lanes make the first half of the strip's 48 bytes, and the high lanes the second. */
@@ -178,21 +169,21 @@ __device__ inline int strip_start(int warp_x, int width)
     return min(warp_x + int(threadIdx.x) * STRIP, (width - 1) / STRIP * STRIP);
 }
 
-/* A warp makes THREAD_ROWS rows from `top` on. That row holds red, so that two instances serve all
+/* A warp makes a few rows from `top` on. That row holds red, so that two instances serve all
  * four orders; where red lies in odd rows, the first `top` is therefore -1. */
-template <int RED_X, bool ALIGNED, typename Finish>
-__device__ void filter_rows(const Line (&lines)[THREAD_ROWS + 2 * REACH], Stage &stage,
-                            uint8_t *rgb, int width, int height, int warp_x, int top, Finish finish)
+template <int RED_X, bool ALIGNED, int N_LINES, typename Finish>
+__device__ void filter_rows(const Line (&lines)[N_LINES], Stage &stage, uint8_t *rgb, int width,
+                            int height, int warp_x, int top, Finish finish)
 {
     int warp_bytes = 3 * min(WARP * STRIP, width - warp_x);
 #pragma unroll
-    for (int row = 0; row < THREAD_ROWS; row++) {
+    for (int row = 0; row < N_LINES - 2 * REACH; row++) {
         Pair samples[3 * PAIRS];
 #pragma unroll
         for (int i = 0; i < PAIRS; i++) {
-            interpolate(lines + REACH + row, i, (i + row) % 2 != RED_X, row % 2 == 0,
-                        samples + 3 * i);
-            finish(samples + 3 * i);
+            Pair *pair = samples + 3 * i;
+            finish(pair,
+                   interpolate(lines + REACH + row, i, (i + row) % 2 != RED_X, row % 2 == 0, pair));
         }
         pack(samples, stage + 3 * threadIdx.x);
         __syncwarp();
