@@ -90,7 +90,7 @@ def check_take(program: str, take_path: Path, replayed: Path) -> dict[str, int]:
     """By each frame's stamp and the replayed picture: a truth log would take the emulator cores."""
     import rigrec
 
-    verify = subprocess.run([program, "verify", "--deep", take_path], stdout=sys.stderr)
+    verify = subprocess.Popen([program, "verify", "--deep", take_path], stdout=sys.stderr)
     take, picture = rigrec.open(take_path), read_pgm(replayed)
 
     @functools.cache
@@ -114,7 +114,7 @@ def check_take(program: str, take_path: Path, replayed: Path) -> dict[str, int]:
 
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         n_as_sent = sum(threads.map(count, range(len(take))))
-    return {"verify_status": verify.returncode, "frames_as_sent": n_as_sent}
+    return {"verify_status": verify.wait(), "frames_as_sent": n_as_sent}
 
 
 def record_command(way: argparse.Namespace, folder: Path) -> list[str]:
@@ -146,10 +146,11 @@ def run(way: argparse.Namespace, options: list[str], folder: Path) -> dict[str, 
         viewer = await_recording(recorder.stderr)
         cores = measure_cores(recorder.pid, way.seconds) if recorder.poll() is None else {}
         take = json.loads(recorder.stdout.read() or "{}")
-    result = {"status": recorder.returncode}
-    result |= {
-        key: take[key] for key in ("sets", "complete_sets", "frames", "error") if key in take
-    }
+    print(json.dumps(take), file=sys.stderr)
+    result: dict[str, Any] = {"status": recorder.returncode}
+    result |= {key: take[key] for key in ("sets", "complete_sets", "error") if key in take}
+    for loss in take.get("losses", []):
+        result.setdefault("losses", collections.Counter())[loss["cause"]] += loss["frames"]
     result |= cores
     if viewer is not None:
         viewer.join()

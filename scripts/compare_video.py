@@ -15,6 +15,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -118,7 +119,8 @@ class Bench:
         (self.folder / "rgb").mkdir()
         for path in (self.folder / "frames").iterdir():
             out = self.folder / "rgb" / f"{path.stem}.png"
-            run(self.rigrec, "debayer", path, out, "--pattern", self.options.pattern)
+            words = ["--pattern", self.options.pattern, "--backend", "cpu"]
+            run(self.rigrec, "debayer", path, out, *words)
 
     def psnrs(self) -> list[float]:
         """Of the first sets, each against the original that it is most like."""
@@ -138,18 +140,23 @@ class Bench:
         return [float(10 * np.log10(255**2 / error)) for error in errors]
 
     def ffmpeg_cpu_s(self, n_frames: int, quality: int) -> tuple[float, float]:
-        """From mosaics, as the recorder gets them, and from NV12 that is ready."""
+        """From mosaics, as the recorder gets them, and from NV12; an ffmpeg for each camera."""
         mosaics, nv12 = self.folder / "mosaics", self.folder / "nv12"
         ffmpeg("-i", self.folder / "frames" / "%02d.pgm", "-f", "rawvideo", mosaics)
         ffmpeg("-i", self.folder / "rgb" / "%02d.png", "-f", "rawvideo", "-pix_fmt", "nv12", nv12)
-        cpus = max(len(os.sched_getaffinity(0)) // self.options.cameras, 1)
+        cameras = self.options.cameras
+        cpus = max(len(os.sched_getaffinity(0)) // cameras, 1)
         tuning = f"-c:v {TUNING[self.options.codec]} -tune zerolatency -qp {51 - quality // 2}"
-        tuning += f" -bf 0 -g 30 -threads {cpus} -thread_type slice -frames:v {n_frames} -f null -"
+        tuning += f" -bf 0 -g 30 -threads {cpus} -thread_type slice -frames:v {n_frames // cameras}"
         planes = "nv12" if self.options.codec == "h264" else "yuv420p"
 
         def encode(path: Path, format: str) -> float:
             source = f"-stream_loop -1 -f rawvideo -s {self.width}x{self.height} -pix_fmt {format}"
-            return ffmpeg(*source.split(), "-i", path, "-pix_fmt", planes, *tuning.split()).cpu_s
+            words = [*source.split(), "-i", path, "-pix_fmt", planes, *tuning.split()]
+            begun = children_cpu_s()
+            with ThreadPoolExecutor(cameras) as threads:
+                list(threads.map(lambda _: ffmpeg(*words, "-f", "null", "-"), range(cameras)))
+            return children_cpu_s() - begun
 
         return encode(mosaics, f"bayer_{self.options.pattern}8"), encode(nv12, "nv12")
 

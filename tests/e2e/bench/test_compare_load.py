@@ -27,6 +27,7 @@ def test_each_way_is_recorded_watched_and_checked(tmp_path):
     )
     lossy, other, refused, watched = map(json.loads, output.splitlines())
     assert (lossy["sets"], lossy["complete_sets"], lossy["frames_as_sent"]) == (20, 16, 36)
+    assert lossy["losses"] == {"packets_lost": 4}
     assert (lossy["status"], lossy["verify_status"], watched["status"]) == (3, 3, 0)
     assert (other["complete_sets"], other["frames_as_sent"]) == (20, 30)  # cam02 shows both in turn
     consumer = watched["consumer"]
