@@ -29,13 +29,15 @@ from numpy.typing import NDArray
 from watch_live import ANNOUNCEMENT, Viewer
 
 SCRIPTS = Path(__file__).resolve().parent
-STAMP = struct.Struct("<q4xH6x")  # the emulator's: the true time, and the camera
+STAMP = struct.Struct("<q4xHH4x")  # the emulator's: the true time, the camera, and the picture
 
 
 def add_way_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--program", default=SCRIPTS.parent / "build/rigrec")
     parser.add_argument("--rig", default=SCRIPTS.parent / "configs/reference-workstation.ini")
-    parser.add_argument("--frame", help="a real frame for the cameras to replay")
+    parser.add_argument(
+        "--frame", help="a real frame for the cameras to replay, or a folder of them"
+    )
     parser.add_argument("--seconds", type=float, default=30)
     parser.add_argument("--store", default="none")
     parser.add_argument("--consumer", metavar="OPTIONS", help="run watch_share.py with these")
@@ -87,20 +89,25 @@ def await_recording(messages: IO[str]) -> Viewer | None:
 
 
 def check_take(program: str, take_path: Path, replayed: Path) -> dict[str, int]:
-    """By each frame's stamp and the replayed picture: a truth log would take the emulator cores."""
+    """By each frame's stamp, since a truth log would cost the emulator too many cores.
+
+    Only several pictures show up bytes that are left from an earlier frame.
+    """
     import rigrec
 
     verify = subprocess.Popen([program, "verify", "--deep", take_path], stdout=sys.stderr)
-    take, picture = rigrec.open(take_path), read_pgm(replayed)
+    take = rigrec.open(take_path)
+    paths = sorted(replayed.glob("*.pgm")) if replayed.is_dir() else [replayed]
 
     @functools.cache
-    def tiled(height: int, width: int) -> NDArray[np.uint8]:
+    def tiled(number: int, height: int, width: int) -> NDArray[np.uint8]:
+        picture = read_pgm(paths[number % len(paths)])
         return picture[np.ix_(np.arange(height) % len(picture), np.arange(width) % len(picture.T))]
 
     def is_as_sent(pixels: NDArray[Any], place: int, scheduled_ns: int) -> bool:
-        exposure_ns, camera = STAMP.unpack_from(pixels.data)
+        exposure_ns, camera, number = STAMP.unpack_from(pixels.data)
         is_its_own = camera == place and abs(exposure_ns - scheduled_ns) < 10_000
-        sent = tiled(*pixels.shape)
+        sent = tiled(number, *pixels.shape)
         return is_its_own and np.array_equal(
             pixels.ravel()[STAMP.size :], sent.ravel()[STAMP.size :]
         )

@@ -2,7 +2,7 @@
 """Takes every set from a recorder with --share, and says how many came, and how soon.
 
 Usage: watch_share.py SOCKET [--images rgb] [--size W H] [--device cuda] [--saturate]
-                             [--expect PICTURE.png]
+                             [--expect PICTURE.png ...]
 
 It needs the rigrec package, Pillow, and for the GPU, PyTorch. A set's delay runs from the
 recorder's receiving its last frame until its tensor exists. With an emulated rig, whose clock is
@@ -31,7 +31,7 @@ def milliseconds(delays_ns: list[int]) -> dict[str, float]:
     }
 
 
-def saturate(device: str) -> None:
+def saturate(device: str, burden: dict[str, int]) -> None:
     """Takes all of the GPU's memory that is left, and multiplies matrices until the end."""
     import torch
 
@@ -40,12 +40,15 @@ def saturate(device: str) -> None:
             matrix = torch.rand(8192, 8192, device=device)
             product = matrix @ matrix
             hoard = []
-            with contextlib.suppress(torch.cuda.OutOfMemoryError):
-                while True:
-                    hoard.append(torch.empty(2**28, dtype=torch.uint8, device=device))
+            for step in (2**28, 2**25, 2**21):
+                with contextlib.suppress(torch.cuda.OutOfMemoryError):
+                    while True:
+                        hoard.append(torch.empty(step, dtype=torch.uint8, device=device))
+            burden.update(free_mb=torch.cuda.mem_get_info(device)[0] // 10**6, products=0)
             while threading.main_thread().is_alive():
                 torch.matmul(matrix, matrix, out=product)
                 torch.cuda.current_stream().synchronize()
+                burden["products"] += 1
 
     threading.Thread(target=multiply).start()
 
@@ -57,15 +60,16 @@ def main() -> None:
     parser.add_argument("--size", type=int, nargs=2)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--saturate", action="store_true", help="use up the GPU from set 1 on")
-    parser.add_argument("--expect", help="count the RGB frames that equal this picture")
+    parser.add_argument("--expect", nargs="+", help="count the RGB frames that show these in turn")
     parser.add_argument("--wait", type=float, default=60, help="seconds for the socket to appear")
     options = parser.parse_args()
     arrays = np if options.device == "cpu" else __import__("torch")
     if options.device != "cpu":
         arrays.zeros(1, device=options.device).sum().item()
-    if options.expect:
-        picture = np.array(Image.open(options.expect))[STAMPED_ROWS:]
-        expected = arrays.asarray(picture, device=options.device)
+    expected = [
+        arrays.asarray(np.array(Image.open(path))[STAMPED_ROWS:], device=options.device)
+        for path in options.expect or []
+    ]
     print("waiting", flush=True)
     deadline = time.monotonic() + options.wait
     while not os.path.exists(options.socket) and time.monotonic() < deadline:
@@ -73,6 +77,8 @@ def main() -> None:
 
     since_received, since_scheduled = [], []
     n_complete = n_skipped = n_as_expected = 0
+    phase = None
+    burden: dict[str, int] = {}
     wanted = {"images": options.images, "size": options.size, "device": options.device}
     with rigrec.connect(options.socket, every=True, **wanted) as live:
         for s in live:
@@ -80,17 +86,20 @@ def main() -> None:
             since_received.append(time.monotonic_ns() - s.received_ns)
             since_scheduled.append(time.time_ns() - s.scheduled_ns)
             batch[:, ::64, ::64].sum()
-            if options.expect:
-                is_equal = batch[:, STAMPED_ROWS:] == expected
+            if expected and phase is None:
+                likeness = [int((batch[0, STAMPED_ROWS:] == each).sum()) for each in expected]
+                phase = likeness.index(max(likeness)) - s.number
+            if phase is not None:
+                is_equal = batch[:, STAMPED_ROWS:] == expected[(phase + s.number) % len(expected)]
                 n_as_expected += is_equal.reshape(len(batch), -1).all(1).sum()
             if options.saturate and len(since_received) == 1:
-                saturate(options.device)
+                saturate(options.device, burden)
             n_complete += s.complete
             n_skipped += s.skipped
     result = {"sets": len(since_received), "complete": n_complete, "skipped": n_skipped}
     result |= {"frames_as_expected": int(n_as_expected)} if options.expect else {}
     delays = {"since_received_ms": since_received, "since_scheduled_ms": since_scheduled}
-    print(json.dumps(result | {name: milliseconds(each) for name, each in delays.items()}))
+    print(json.dumps(result | burden | {name: milliseconds(each) for name, each in delays.items()}))
 
 
 if __name__ == "__main__":

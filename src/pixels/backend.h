@@ -117,7 +117,8 @@ typedef struct {
      * shape has less depth than the frame: then they keep their top bits. */
     ImageShape *shapes;
     int gpu;
-    size_t bytes; /* for all batches; `open` may round it up */
+    size_t bytes;            /* for all batches; `open` may round it up */
+    size_t most_frame_bytes; /* as they come */
 } BatchOptions;
 
 /* Sets as batches, in memory that another process maps through `fd`. */

@@ -78,6 +78,8 @@ bool batches_open(Batches *batches, ConsumerContext *context, const ShareRequest
                         "ask for an even width, or for 8-bit RGB",
                         source->cameras[camera].name);
         }
+        options->most_frame_bytes =
+            MAX(options->most_frame_bytes, image_bytes(source->cameras[camera].shape));
         batches->buffer_bytes += image_bytes(options->shapes[camera]);
     }
     batches->buffer_bytes = round_up(batches->buffer_bytes, FRAME_PAGE_BYTES);

@@ -8,12 +8,14 @@ typedef struct {
     const BatchOptions *options;
     GpuQueue queue;
     GpuMapping mapping;
+    uint8_t *spare; /* for each frame in turn, once a consumer has left its mirror no memory */
 } GpuBatches;
 
 static void close_batches(void *data)
 {
     g_autofree GpuBatches *self = data;
     gpu_queue_close(&self->queue);
+    cuda_free(self->spare);
     if (cuda_may_free()) {
         gpu_mapping_clear(&self->mapping);
     }
@@ -25,6 +27,7 @@ static void *open_batches(BatchOptions *options, GpuCounts *counts, Fd *fd, GErr
     self->options = options;
     if (!gpu_queue_open(&self->queue, options->gpu, GPU_MEMORY_COPY, counts, error) ||
         !cuda_ok(kernel_scale_load(), "load the kernels", error) ||
+        !cuda_allocate(&self->spare, options->most_frame_bytes, error) ||
         !gpu_mapping_create(&self->mapping, options->gpu, options->bytes, fd, error)) {
         close_batches(self);
         return NULL;
@@ -33,13 +36,14 @@ static void *open_batches(BatchOptions *options, GpuCounts *counts, Fd *fd, GErr
     return self;
 }
 
-static cudaError_t start_frame(GpuQueue *queue, const Frame *frame, ImageShape to, uint8_t *pixels)
+static cudaError_t start_frame(GpuBatches *self, const Frame *frame, ImageShape to, uint8_t *pixels)
 {
+    GpuQueue *queue = &self->queue;
     if (frame == NULL) {
         return cudaMemsetAsync(pixels, 0, image_bytes(to), queue->stream);
     }
     ImageShape from = frame->info.shape;
-    uint8_t *source = NULL;
+    uint8_t *source = self->spare;
     cudaError_t status =
         gpu_queue_upload(queue, frame->mirror, frame->pixels, image_bytes(from), &source);
     if (status != cudaSuccess) {
@@ -64,7 +68,7 @@ static bool fill(void *data, size_t offset, const Frame *const *frames, GError *
     uint8_t *pixels = self->mapping.memory + offset;
     cudaError_t status = gpu_queue_begin(&self->queue);
     for (int camera = 0; camera < self->options->n_cameras && status == cudaSuccess; camera++) {
-        status = start_frame(&self->queue, frames[camera], self->options->shapes[camera], pixels);
+        status = start_frame(self, frames[camera], self->options->shapes[camera], pixels);
         pixels += image_bytes(self->options->shapes[camera]);
     }
     gpu_queue_end(&self->queue, status);

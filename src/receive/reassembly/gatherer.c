@@ -5,13 +5,13 @@
 
 enum {
     BATCH_PACKETS = 4096,
-    /* A GPU with so many still to do is short of time, as beside a consumer that keeps it busy. */
-    MOST_PIECES_BEHIND = BATCH_PACKETS * GATHER_PLACES / 2,
     /* Smaller images are not worth a GPU's memory. */
     LEAST_BYTES_ON_GPU = 1024,
     GPU_ALIGNMENT = 256,
 };
 #define SETTLE_POLL_NS (20 * NS_PER_US)
+/* Several time slices, and well short of what the packet buffers of a 10GigE camera last. */
+#define MOST_GPU_LAG_NS (10 * NS_PER_MS)
 
 typedef struct {
     const GatherOps *ops;
@@ -25,6 +25,7 @@ typedef struct {
     void *packets[BATCH_PACKETS];
     int n_packets;
     GPtrArray *frames; /* that it writes to, so that their slots stay taken */
+    GPtrArray *diverted_frames;
     GArray *arrivals;
     const Engine *engine; /* NULL if it has nothing to wait for */
     MonoTime started;
@@ -51,6 +52,7 @@ struct Gatherer {
     Engine gpu;
     Engine cpu;
     atomic_bool is_on_gpu;
+    bool is_gpu_behind; /* as beside a consumer that keeps it busy */
     GatherLane *lanes;
     /* The frames of the batches that hung, each with that use of its slot. */
     GHashTable *abandoned_frames;
@@ -126,6 +128,7 @@ Gatherer *gatherer_new(const GathererConfig *config)
         Batch *batch = &gatherer->batches[place];
         batch->pieces = gatherer->pieces + (ptrdiff_t)place * BATCH_PACKETS;
         batch->frames = g_ptr_array_new_with_free_func(drop_frame);
+        batch->diverted_frames = g_ptr_array_new_with_free_func(drop_frame);
         batch->arrivals = g_array_new(FALSE, FALSE, sizeof(Arrival));
     }
     gatherer->lanes = g_new0(GatherLane, config->n_cameras);
@@ -168,6 +171,7 @@ void gatherer_free(Gatherer *gatherer)
         }
         g_array_unref(batch->arrivals);
         g_ptr_array_unref(batch->frames);
+        g_ptr_array_unref(batch->diverted_frames);
         gatherer->config.release(batch->packets, batch->n_packets);
     }
     for (int i = 0; i < gatherer->config.n_cameras; i++) {
@@ -308,6 +312,7 @@ static void end_oldest(Gatherer *gatherer)
     const GathererConfig *config = &gatherer->config;
     Batch *batch = &gatherer->batches[place_of(gatherer->oldest++)];
     g_ptr_array_set_size(batch->frames, 0);
+    g_ptr_array_set_size(batch->diverted_frames, 0);
     for (guint i = 0; i < batch->arrivals->len; i++) {
         Arrival *arrival = &g_array_index(batch->arrivals, Arrival, i);
         Frame *frame = arrival->token;
@@ -327,7 +332,8 @@ static void end_oldest(Gatherer *gatherer)
 bool gatherer_advance(Gatherer *gatherer, MonoTime now)
 {
     const Batch *batch = filling_batch(gatherer);
-    bool is_due = batch->n_packets > 0 || batch->frames->len > 0 || batch->arrivals->len > 0;
+    bool is_due =
+        batch->n_packets > 0 || batch->n_pieces + batch->n_diverted > 0 || batch->arrivals->len > 0;
     if (is_due && gatherer->filling - gatherer->oldest + 1 < GATHER_PLACES) {
         if (batch->n_diverted > 0) {
             cpu_gather.start(gatherer->cpu.self, place_of(gatherer->filling),
@@ -339,6 +345,10 @@ bool gatherer_advance(Gatherer *gatherer, MonoTime now)
     while (gatherer->oldest < gatherer->filling && has_oldest_ended(gatherer, now)) {
         end_oldest(gatherer);
     }
+    const Batch *oldest = &gatherer->batches[place_of(gatherer->oldest)];
+    gatherer->is_gpu_behind = gatherer->oldest < gatherer->filling &&
+                              oldest->engine == &gatherer->gpu &&
+                              now.ns - oldest->started.ns > MOST_GPU_LAG_NS;
     if (gatherer->hung_frames->len > 0) {
         release_if_awake(gatherer);
     }
@@ -355,22 +365,13 @@ static Berth *find_berth(GatherLane *lane)
     return NULL;
 }
 
-static bool is_gpu_behind(const Gatherer *gatherer)
-{
-    int n_pieces = 0;
-    for (int place = 0; place < GATHER_PLACES; place++) {
-        n_pieces += gatherer->batches[place].n_pieces;
-    }
-    return gatherer->is_on_gpu && n_pieces >= MOST_PIECES_BEHIND;
-}
-
 Gathering gathering_begin(GatherLane *lane, Frame *frame)
 {
     if (lane == NULL || frame == NULL) {
         return (Gathering){0};
     }
     Gathering gathering = {lane, frame, lane->camera.image_bytes, .host = frame->pixels};
-    gathering.is_diverted = is_gpu_behind(lane->gatherer);
+    gathering.is_diverted = lane->gatherer->is_gpu_behind;
     bool is_for_gpu = lane->gatherer->is_on_gpu && !gathering.is_diverted;
     Berth *berth = is_for_gpu && lane->n_berths > 0 ? find_berth(lane) : NULL;
     if (berth != NULL) {
@@ -395,7 +396,8 @@ void gathering_put(Gathering *gathering, size_t offset, const uint8_t *data, siz
     Batch *batch = filling_batch(gatherer);
     if (gathering->batch != gatherer->filling) {
         gathering->batch = gatherer->filling;
-        g_ptr_array_add(batch->frames, (void *)frame_ref(gathering->frame));
+        g_ptr_array_add(gathering->is_diverted ? batch->diverted_frames : batch->frames,
+                        (void *)frame_ref(gathering->frame));
     }
     int index = gathering->is_diverted ? BATCH_PACKETS - ++batch->n_diverted : batch->n_pieces++;
     batch->pieces[index] = (GatherPiece){data, after(gathering->host, offset),

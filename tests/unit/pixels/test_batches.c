@@ -57,7 +57,7 @@ typedef struct {
 
 static void open_batches(Opened *opened, Backend backend, ImageShape *shapes, size_t bytes)
 {
-    *opened = (Opened){backend, .options = {2, shapes, .bytes = bytes}};
+    *opened = (Opened){backend, .options = {2, shapes, .bytes = bytes, .most_frame_bytes = 4096}};
     g_autoptr(GError) error = NULL;
     opened->self =
         backend_ops(backend)->batches->open(&opened->options, &opened->counts, &opened->fd, &error);
@@ -186,6 +186,26 @@ static void test_a_frame_crosses_the_bus_once(void)
     gpu_mirror_free(mirror);
 }
 
+static void test_frames_with_no_mirror_take_turns_in_the_spare(void)
+{
+    if (skip_without_gpu(GPU_MEMORY_COPY)) {
+        return;
+    }
+    ImageShape shape = {PIXEL_BAYER_RG8, 64, 48};
+    ImageShape rgb = image_debayered_shape(shape);
+    g_autoptr(FramePool) pool = frame_pool_new(2, image_bytes(shape), NUMA_NODE_UNKNOWN, NULL);
+    const Frame *frames[] = {random_frame(pool, shape), random_frame(pool, shape)};
+    Opened opened;
+    open_batches(&opened, BACKEND_CUDA, (ImageShape[]){rgb, rgb}, 2 * image_bytes(rgb));
+    g_assert_true(cuda_batches.fill(opened.self, 0, frames, NULL));
+    g_autofree uint8_t *got = read_and_close(&opened);
+    for (int i = 0; i < 2; i++) {
+        g_autofree uint8_t *expected = expected_frame(shape, frames[i]->pixels, rgb);
+        assert_same_rgb(shape, got + i * image_bytes(rgb), expected);
+        frame_unref(frames[i]);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -194,5 +214,6 @@ int main(int argc, char **argv)
     g_test_add_data_func("/batches/cuda", GINT_TO_POINTER(BACKEND_CUDA),
                          test_every_format_at_any_size);
     g_test_add_func("/batches/one-copy", test_a_frame_crosses_the_bus_once);
+    g_test_add_func("/batches/spare", test_frames_with_no_mirror_take_turns_in_the_spare);
     return g_test_run();
 }

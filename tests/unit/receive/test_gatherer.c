@@ -238,43 +238,47 @@ static void test_frames_beyond_the_gpus_memory_go_to_the_host(void)
     close_stage(&stage);
 }
 
-static void test_the_cpu_helps_while_the_gpu_is_behind(void)
+static void test_the_cpu_helps_while_the_gpu_is_behind(const void *hangs)
 {
     played_gpu = (PlayedGpu){GPU_HANGS, .most_sets = N_SLOTS};
     Stage stage;
     open_stage(&stage, SHAPE, &played_gather, ON_GPU);
-    MonoTime start = mono_now(); /* no time passes, so the GPU is only slow */
     Gathering first = begin(&stage);
-    size_t offset = 0;
-    for (int batch = 0; batch < GATHER_PLACES / 2; batch++) {
-        while (gatherer_room(stage.gatherer) > 0) {
-            put(&stage, &first, 1, offset, offset + 1);
-            offset++;
-        }
-        gatherer_advance(stage.gatherer, start);
-    }
+    put(&stage, &first, 1, 0, 1000);
+    gatherer_advance(stage.gatherer, mono_now());
+    MonoTime later = mono_after(mono_now(), 50 * NS_PER_MS);
+    gatherer_advance(stage.gatherer, later);
+
     /* These two share a batch. */
     Gathering second = begin(&stage);
     put(&stage, &second, 2, 0, image_bytes(SHAPE));
-    put(&stage, &first, 1, offset, image_bytes(SHAPE));
+    put(&stage, &first, 1, 1000, image_bytes(SHAPE));
     g_assert_true(gathering_peek(&second, 0, 1) == stage.source + 2);
     report(&stage, &first);
     report(&stage, &second);
-    gatherer_advance(stage.gatherer, start);
+    gatherer_advance(stage.gatherer, later);
     for (int place = 0; place < GATHER_PLACES; place++) {
         for (int i = 0; i < played_gpu.n_pieces[place]; i++) {
             g_assert_true(played_gpu.pieces[place][i].host == NULL);
         }
     }
-    g_assert_null(second.frame->born);
 
-    played_gpu.state = GPU_WORKS;
-    while (gatherer_advance(stage.gatherer, start)) {
+    if (hangs != NULL) {
+        g_test_expect_message(G_LOG_DOMAIN, G_LOG_LEVEL_WARNING, "the GPU does not answer*");
+        later = mono_after(mono_now(), 2 * NS_PER_S);
+    } else {
+        played_gpu.state = GPU_WORKS;
     }
-    check_and_release(&stage, next_arrival(&stage).token, 1);
+    while (gatherer_advance(stage.gatherer, later)) {
+    }
+    if (hangs != NULL) {
+        g_assert_cmpint(next_arrival(&stage).loss, ==, CAUSE_GPU_FAILED);
+    } else {
+        check_and_release(&stage, next_arrival(&stage).token, 1);
+    }
     check_and_release(&stage, next_arrival(&stage).token, 2);
     Frame *third = gather_one(&stage, 3);
-    g_assert_nonnull(third->born);
+    g_assert_cmpint(third->born != NULL, ==, hangs == NULL);
     check_and_release(&stage, third, 3);
     close_stage(&stage);
 }
@@ -381,7 +385,8 @@ int main(int argc, char **argv)
                          test_every_alignment_reaches_every_home);
     g_test_add_func("/gatherer/cuda/no-copy", test_a_frame_is_worked_on_where_it_was_born);
     g_test_add_func("/gatherer/gpu-full", test_frames_beyond_the_gpus_memory_go_to_the_host);
-    g_test_add_func("/gatherer/gpu-behind", test_the_cpu_helps_while_the_gpu_is_behind);
+    g_test_add_data_func("/gatherer/behind/slow", NULL, test_the_cpu_helps_while_the_gpu_is_behind);
+    g_test_add_data_func("/gatherer/behind/hung", "", test_the_cpu_helps_while_the_gpu_is_behind);
     g_test_add_data_func("/gatherer/failure/on-gpu", &ON_GPU,
                          test_a_failure_costs_only_what_lay_on_the_gpu_alone);
     g_test_add_data_func("/gatherer/failure/on-both", &ON_BOTH,
