@@ -10,7 +10,6 @@
 #define RIVAL_WAIT_NS (100 * NS_PER_MS)
 /* Beyond exposure, readout and resends: a receiving thread may be behind. */
 #define FRAME_SLACK_NS (1500 * NS_PER_MS)
-#define LIVE_SLACK_NS (500 * NS_PER_MS)
 
 struct Capture {
     Session *session;

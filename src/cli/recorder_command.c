@@ -104,7 +104,7 @@ static bool bind_listener(RecorderCommand *self, const char *where, GError **err
 
 static int n_shared_sets(const Rig *rig)
 {
-    return share_n_sets(rig->fps, rig->resend_wait_ms * NS_PER_MS);
+    return share_n_sets(rig->fps, rig->resend_wait_ms * NS_PER_MS + LIVE_SLACK_NS);
 }
 
 static void share_session(Session *session, void *data)

@@ -6,6 +6,9 @@
 #include "frame/pool.h"
 #include "sync/evidence.h"
 
+/* A live set waits this long for a frame, beyond exposure, readout and resends. */
+#define LIVE_SLACK_NS (500 * NS_PER_MS)
+
 typedef struct {
     int camera;
     Cause loss; /* CAUSE_NONE for a whole frame */

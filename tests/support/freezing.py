@@ -39,8 +39,8 @@ def stop_while_waiting(thread):
 
 
 def is_wait(number, operation):
-    futex, sleep = {"x86_64": (202, 230), "aarch64": (98, 115)}[os.uname().machine]
-    return number == sleep or (number == futex and operation & 0x7F in (0, 9))
+    futex, sleep, poll = {"x86_64": (202, 230, 7), "aarch64": (98, 115, 73)}[os.uname().machine]
+    return number in (sleep, poll) or (number == futex and operation & 0x7F in (0, 9))
 
 
 @contextlib.contextmanager

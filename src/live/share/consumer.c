@@ -149,7 +149,12 @@ static bool welcome(Consumer *consumer, GError **error)
     const ShareSource *source = &context->source;
     const Batches *batches = &consumer->batches;
     g_auto(Fd) memory = -1;
+    /* First, so that the sets that come while its memory is made are kept, or counted. */
+    consumer->feed =
+        set_feed_new(&(SetFeedConfig){source->stream, source->n_cameras, source->n_sets,
+                                      context->quota, consumer->wake, .has_finals = true});
     if (!batches_open(&consumer->batches, context, &consumer->hello, &memory, error)) {
+        set_feed_close(consumer->feed);
         return false;
     }
     g_autofree ShareCamera *cameras = g_new0(ShareCamera, source->n_cameras);
@@ -160,9 +165,6 @@ static bool welcome(Consumer *consumer, GError **error)
                                         scale_geometry(&source->cameras[camera].geometry, shape)};
         g_strlcpy(cameras[camera].name, source->cameras[camera].name, SHARE_NAME_BYTES);
     }
-    consumer->feed =
-        set_feed_new(&(SetFeedConfig){source->stream, source->n_cameras, source->n_sets,
-                                      context->quota, consumer->wake, .has_finals = true});
     consumer->is_served = true;
     ShareReply reply = {REPLY_WELCOME, .buffer_bytes = batches->buffer_bytes,
                         .memory_bytes = batches->options.bytes};

@@ -77,10 +77,11 @@ void share_free(Share *share)
     g_free(share);
 }
 
-int share_n_sets(Rate rate, int64_t resend_wait_ns)
+int share_n_sets(Rate rate, int64_t wait_ns)
 {
-    return (int)CLAMP(sets_in_duration(rate, resend_wait_ns + BURST_NS), LEAST_SETS,
-                      SHARE_MOST_BUFFERS);
+    /* More come during the exposure and readout, and while the pile is handed out. */
+    int64_t n_sets = sets_in_duration(rate, MAX(wait_ns + wait_ns / 8, BURST_NS)) + 3;
+    return (int)CLAMP(n_sets, LEAST_SETS, SHARE_MOST_BUFFERS);
 }
 
 static void clear_away(Share *share, bool all)

@@ -12,9 +12,9 @@ Share *share_new(const char *path, size_t most_bytes, GError **error);
 void share_free(Share *share);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Share, share_free)
 
-/* Its quota: how many slots of each pool it needs at that rate. Sets pile up behind a frame that
- * waits for resends. */
-int share_n_sets(Rate rate, int64_t resend_wait_ns);
+/* Its quota: how many slots of each pool it needs at that rate. Sets pile up behind one that
+ * waits so long for a frame. */
+int share_n_sets(Rate rate, int64_t wait_ns);
 /* Borrows what the source points to, until share_stop. */
 void share_start(Share *share, const ShareSource *source);
 /* Consumers get what is left for them, and then the end. */

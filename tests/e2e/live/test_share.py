@@ -62,6 +62,16 @@ def test_every_set_of_a_take_comes_with_its_pixels_losses_and_final_status(rigre
     assert finals[-1]["cam03"].cause == "clock_wrong"
 
 
+def test_the_sets_that_wait_behind_a_silent_camera_all_come(rigrec, tmp_path):
+    rig = loopback_rig(tmp_path, rig={**ROOMY, "fps": 50}, trigger={"lead_ms": 500})
+    cameras = ["queue=64", "cam02:outage_every=20", "cam02:outage_ms=60000"]
+    sharing = Sharing(rigrec, "record", rig, "--out", "take", "--sets", 70, cameras=cameras)
+    sets = list(package.connect(sharing.socket, every=True, quota=128))
+    sharing.finish(status=3)
+    assert [(s.number, s["cam01"].status) for s in sets] == [(k, "ok") for k in range(70)]
+    assert sets[-1]["cam02"].status == "missing"
+
+
 def test_a_slow_consumer_gets_the_newest_set_and_is_told_what_it_passed(rigrec, tmp_path):
     sharing = Sharing(rigrec, "arm", loopback_rig(tmp_path, rig=ROOMY), "--out", "shoot")
     with package.connect(sharing.socket) as live:

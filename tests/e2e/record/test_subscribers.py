@@ -6,6 +6,7 @@ import pytest
 
 import takes
 import truth
+from consuming import EVERY, BareConsumer, socket_path
 from freezing import frozen
 from program import wait_until
 from recording import assert_true_frames, outcomes, scheduled_times
@@ -15,6 +16,7 @@ from serving import Served
 FREEZE_S, FPS = 3, 20
 # The main thread reads the meter and moves the pre-roll's horizon. `store` writes a take's frames.
 THREADS = {"preview": "preview", "meter-and-pre-roll": "rigrec", "stills": "picture"}
+THREADS |= {"share": "consumer"}
 
 
 def armed(rigrec, tmp_path, buffer_ms, *options):
@@ -43,11 +45,13 @@ def assert_on_time(take, sent):
 
 @pytest.mark.parametrize("thread", THREADS.values(), ids=THREADS)
 def test_the_take_and_the_rest_go_on(rigrec, tmp_path, thread):
-    server, take = armed(rigrec, tmp_path, 2000, "--png-every", 10)
+    server, take = armed(rigrec, tmp_path, 2000, "--png-every", 10, "--share", "rig.sock")
+    consumer = BareConsumer(socket_path(rigrec)).greet(flags=EVERY, quota=256)
     wait_until(lambda: list(take.glob("png/**/*.png")))
     with frozen(server.process, thread):
         time.sleep(FREEZE_S) if thread == "preview" else watch(server)
     watch(server)
+    consumer.close()
     (result,) = server.finish()["takes"]
 
     assert result["complete_sets"] == result["sets"]
