@@ -1,6 +1,7 @@
 #include "export/colour_plan.h"
 
 #include "base/error.h"
+#include "take/format/members.h"
 #include "take/read/frame_reader.h"
 
 #include <inttypes.h>
@@ -99,6 +100,12 @@ ColourPlan *colour_plan_new(const ColourRequest *request, int bits, const char *
         if (choice->grey_world && !pixel_format_is_grey(format) &&
             !measure(take_dir, take, camera, choice, error)) {
             return NULL;
+        }
+        const char *earlier = member_string(manifest->cameras[camera].details, "colour");
+        if (choice->given && earlier != NULL) {
+            g_autofree char *printable = g_strescape(earlier, NULL);
+            g_warning("camera '%s' was recorded with %s; this correction comes on top of that",
+                      names[camera], printable);
         }
         prepare(&plan->cameras[camera], format, bits);
     }

@@ -21,6 +21,7 @@ static JsonObject *camera_to_json(const TakeCamera *camera, int64_t n_ok)
     json_object_set_int_member(item, "width", camera->shape.width);
     json_object_set_int_member(item, "height", camera->shape.height);
     set_if_known(item, "pixel_format", pixel_format_info(camera->shape.format)->name);
+    set_if_known(item, "colour", member_string(camera->details, "colour"));
     if (member_number(camera->details, "exposure_us") > 0) {
         json_object_set_double_member(item, "exposure_us",
                                       member_number(camera->details, "exposure_us"));

@@ -157,6 +157,17 @@ void overview_add_notes(GPtrArray *facts, JsonObject *notes)
     }
 }
 
+static void add_colours(GPtrArray *facts, const Manifest *manifest)
+{
+    for (int i = 0; i < manifest->n_cameras; i++) {
+        const char *colour = member_string(manifest->cameras[i].details, "colour");
+        if (colour != NULL) {
+            ADD_ROW(facts, g_strdup("corrected"),
+                    overview_cell("%s: %s", manifest->cameras[i].name, colour));
+        }
+    }
+}
+
 GPtrArray *overview_facts(const Overview *overview)
 {
     g_autofree char *start = overview_format_start(overview, "%F %T UTC");
@@ -179,6 +190,7 @@ GPtrArray *overview_facts(const Overview *overview)
     add_fact(facts, "ended", describe_ending(&overview->summary));
     add_fact(facts, "mended", overview->summary.recovered ? "by 'rigrec recover'" : NULL);
     add_fact(facts, "stored", store);
+    add_colours(facts, overview->manifest);
     add_fact(facts, "trigger", trigger);
     add_parts(facts, overview->manifest->parts);
     add_origins(facts, overview->manifest->trims);

@@ -229,6 +229,10 @@ def test_hevc_with_colour_deep_pixels_strays_and_segments(rigrec, tmp_path):
         assert "by libx265, since NVENC failed (cannot encode 640x480 with hevc_nvenc" in said
     assert "'cam02': video keeps 8 of its 12 bits" in said
     assert "--white-balance 0.5,1,1" in manifest["cameras"][1]["details"]["colour"]
+    colour = rigrec.json("info", "take")["cameras"][1]["colour"]
+    assert "0.5,1,1" in colour and f"cam02: {colour}" in rigrec("info", "take").stdout
+    again = ["--format", "png", "--out", "again", "--sets", 0, "--gamma", 2]
+    assert rigrec("export", "take", *again).stderr.count("comes on top") == 1
 
     packets = read_packets(tmp_path / "take/cam02")
     assert manifest["sets_per_segment"] == 12
