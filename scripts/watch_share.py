@@ -85,7 +85,8 @@ def main() -> None:
             batch = arrays.from_dlpack(s.images)
             since_received.append(time.monotonic_ns() - s.received_ns)
             since_scheduled.append(time.time_ns() - s.scheduled_ns)
-            batch[:, ::64, ::64].sum()
+            if not options.saturate:  # which leaves no memory for that
+                batch[:, ::64, ::64].sum()
             if expected and phase is None:
                 likeness = [int((batch[0, STAMPED_ROWS:] == each).sum()) for each in expected]
                 phase = likeness.index(max(likeness)) - s.number

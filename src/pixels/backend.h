@@ -137,6 +137,7 @@ typedef struct {
     int n_sources;
     const Placement *placement;
     int n_threads; /* on the CPU; with 1 the caller does the work */
+    int n_peers;   /* other gatherers, with which it shares the GPU's memory */
 } GatherOptions;
 
 /* Packets' pixels into frames. Each batch in flight has a `place`, and nothing waits. */

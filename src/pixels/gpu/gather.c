@@ -96,6 +96,7 @@ static uint8_t *reserve(void *data, size_t set_bytes, int *n_sets)
     GpuGather *self = data;
     size_t free_bytes = 0;
     (void)cudaMemGetInfo(&free_bytes, &(size_t){0});
+    free_bytes /= (size_t)self->options->n_peers + 1;
     *n_sets = (int)MIN((size_t)*n_sets, free_bytes / RESERVED_SHARE / set_bytes);
     if (*n_sets == 0 || !cuda_allocate(&self->frames, (size_t)*n_sets * set_bytes, NULL)) {
         (void)cudaGetLastError();

@@ -12,7 +12,8 @@
 #define DROPS_KEPT_NS (50 * NS_PER_MS)
 
 typedef struct {
-    PolledPort polled;
+    DpdkPort *opened;
+    PolledQueue *queues;
     const DpdkOps *ops;
     const DpdkDevice *device;
     pthread_mutex_t lock;
@@ -73,7 +74,7 @@ static StreamStats read_stats(void *self)
         (size_t)config->ring_packets * (size_t)stream->own.config->facts.packet_size;
     pthread_mutex_lock(&port->lock);
     if (mono_now().ns - port->drops_counted.ns > DROPS_KEPT_NS) {
-        port->n_drops = port->ops->count_drops(port->polled.port);
+        port->n_drops = port->ops->count_drops(port->opened);
         port->drops_counted = mono_now();
     }
     stats.n_nic_drops = port->n_drops;
@@ -84,8 +85,11 @@ static StreamStats read_stats(void *self)
 static void free_port(void *data)
 {
     g_autofree Port *port = data;
-    g_clear_pointer(&port->polled.port, port->ops->close);
-    g_ptr_array_unref(port->polled.streams);
+    g_clear_pointer(&port->opened, port->ops->close);
+    for (int number = 0; number < port->device->port.n_queues; number++) {
+        g_ptr_array_unref(port->queues[number].streams);
+    }
+    g_free(port->queues);
 }
 
 static void stop(void *shared)
@@ -101,19 +105,30 @@ static const StreamConfig *first_config(const Port *port)
     return port->device->streams->pdata[0];
 }
 
+static bool steer(const Port *port, const PolledQueue *queue, GError **error)
+{
+    for (guint i = 0; port->device->port.is_steered && i < queue->streams->len; i++) {
+        const OwnStream *stream = queue->streams->pdata[i];
+        DpdkRule rule = {queue->number, dpdk_device_vlan(port->device, stream->config),
+                         stream->config->link->host_address, stream->port};
+        if (!port->ops->steer(port->opened, rule, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* A task, so that it can first move to the link's node. */
 static bool open_port(int index, void *ports, GError **error)
 {
     Port *port = ((GPtrArray *)ports)->pdata[index];
     const DpdkDevice *device = port->device;
     placement_enter(first_config(port)->placement);
-    port->polled.port = port->ops->open(&device->port, error);
-    bool is_open = port->polled.port != NULL;
-    for (guint i = 0; is_open && device->port.is_steered && i < port->polled.streams->len; i++) {
-        const OwnStream *stream = port->polled.streams->pdata[i];
-        DpdkRule rule = {(int)i % device->port.n_queues, dpdk_device_vlan(device, stream->config),
-                         stream->config->link->host_address, stream->port};
-        is_open = port->ops->steer(port->polled.port, rule, error);
+    port->opened = port->ops->open(&device->port, error);
+    bool is_open = port->opened != NULL;
+    for (int number = 0; is_open && number < device->port.n_queues; number++) {
+        port->queues[number].port = port->opened;
+        is_open = steer(port, &port->queues[number], error);
     }
     if (!is_open) {
         g_prefix_error(error, "link '%s', device %s: ", first_config(port)->link->name,
@@ -125,15 +140,19 @@ static bool open_port(int index, void *ports, GError **error)
 static Port *new_port(const DpdkOps *ops, const DpdkDevice *device, const GPtrArray *selves)
 {
     Port *port = g_new(Port, 1);
-    *port = (Port){{NULL, device->port.n_queues, g_ptr_array_new()},
-                   ops,
-                   device,
-                   .lock = PTHREAD_MUTEX_INITIALIZER};
+    int n_queues = device->port.n_queues;
+    *port =
+        (Port){NULL, g_new(PolledQueue, n_queues), ops, device, .lock = PTHREAD_MUTEX_INITIALIZER};
+    for (int number = 0; number < n_queues; number++) {
+        port->queues[number] = (PolledQueue){NULL, number, g_ptr_array_new()};
+    }
     for (guint i = 0; i < selves->len; i++) {
         DpdkStream *stream = selves->pdata[i];
-        if (g_ptr_array_find(device->streams, stream->own.config, NULL)) {
+        guint index = 0;
+        if (g_ptr_array_find(device->streams, stream->own.config, &index)) {
             stream->port = port;
-            g_ptr_array_add(port->polled.streams, &stream->own);
+            /* Where no rule steers it, the sender counts in the same way. */
+            g_ptr_array_add(port->queues[(int)index % n_queues].streams, &stream->own);
         }
     }
     return port;
@@ -146,6 +165,15 @@ static bool can_share_a_thread(const StreamConfig *one, const StreamConfig *othe
            CPU_EQUAL(&one->placement->cpus, &other->placement->cpus);
 }
 
+static void add_used_queues(GPtrArray *queues, const Port *port)
+{
+    for (int number = 0; number < port->device->port.n_queues; number++) {
+        if (port->queues[number].streams->len > 0) {
+            g_ptr_array_add(queues, &port->queues[number]);
+        }
+    }
+}
+
 static void start_pollers(Dpdk *dpdk, const DpdkOps *ops)
 {
     g_autoptr(GPtrArray) left = g_ptr_array_new();
@@ -155,15 +183,13 @@ static void start_pollers(Dpdk *dpdk, const DpdkOps *ops)
         g_autoptr(GPtrArray) together = g_ptr_array_new();
         for (guint i = 0; i < left->len;) {
             if (can_share_a_thread(first, first_config(left->pdata[i]))) {
-                g_ptr_array_add(together, &((Port *)g_ptr_array_steal_index(left, i))->polled);
+                add_used_queues(together, g_ptr_array_steal_index(left, i));
             } else {
                 i++;
             }
         }
-        g_ptr_array_add(
-            dpdk->pollers,
-            poller_new(ops, together,
-                       first->pool_use.is_written ? backend_ops(BACKEND_CUDA)->gather : NULL));
+        pollers_start(dpdk->pollers, ops, together,
+                      first->pool_use.is_written ? backend_ops(BACKEND_CUDA)->gather : NULL);
     }
 }
 

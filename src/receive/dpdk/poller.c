@@ -7,6 +7,8 @@
 enum { BURSTS_A_TURN = 8, MOST_THREADS = 16 };
 /* What one thread copies with time to spare. */
 #define BYTES_PER_S_A_THREAD 3e9
+/* Each header misses the cache. That takes 0.3 us, and up to 0.9 on a host with slow memory. */
+#define PACKETS_PER_S_A_THREAD 8e5
 /* It sleeps between turns, since a batch costs less than its packets would singly. The longer naps
  * are for the gaps between frames, and for a rig that sends nothing. */
 #define BUSY_NAP_NS (150 * NS_PER_US)
@@ -15,8 +17,7 @@ enum { BURSTS_A_TURN = 8, MOST_THREADS = 16 };
 #define IDLE_AFTER_NS NS_PER_S
 
 typedef struct {
-    const PolledPort *port;
-    int number;
+    PolledQueue polled;
     OwnStream *last; /* whose packet came last, and likely comes next */
 } Queue;
 
@@ -48,8 +49,8 @@ static OwnStream *find_stream(Queue *queue, const UdpFrame *udp)
         return queue->last;
     }
     OwnStream *found = NULL;
-    for (guint i = 0; i < queue->port->streams->len; i++) {
-        OwnStream *stream = queue->port->streams->pdata[i];
+    for (guint i = 0; i < queue->polled.streams->len; i++) {
+        OwnStream *stream = queue->polled.streams->pdata[i];
         found =
             is_sent_to(stream, udp) && (found == NULL || is_sent_by(stream, udp)) ? stream : found;
     }
@@ -81,7 +82,8 @@ static bool read_queue(Poller *poller, Queue *queue, int *n_read)
          burst++) {
         DpdkPacket packets[DPDK_BURST];
         void *handles[DPDK_BURST];
-        int n_packets = poller->ops->receive(queue->port->port, queue->number, packets, handles);
+        int n_packets =
+            poller->ops->receive(queue->polled.port, queue->polled.number, packets, handles);
         for (int i = 0; i < n_packets; i++) {
             read_packet(queue, &packets[i]);
         }
@@ -94,7 +96,7 @@ static bool read_queue(Poller *poller, Queue *queue, int *n_read)
     return false;
 }
 
-static void *poll_ports(void *data)
+static void *poll_queues(void *data)
 {
     Poller *poller = data;
     placement_enter_to_receive(poller->placement);
@@ -129,22 +131,21 @@ static void *poll_ports(void *data)
     return NULL;
 }
 
-static int count_threads(const Poller *poller)
+static double bytes_per_s(const OwnStream *stream)
 {
-    const OwnStream *first = poller->streams->pdata[0];
-    double bytes_per_s = 0;
-    for (guint i = 0; i < poller->streams->len; i++) {
-        const OwnStream *stream = poller->streams->pdata[i];
-        bytes_per_s +=
-            (double)stream->config->facts.payload_bytes * rate_fps(stream->receiver->rate);
-    }
-    OptionalNumber asked = first->config->link->receiver_threads;
-    int most = MIN(CPU_COUNT(&poller->placement->cpus), MOST_THREADS);
-    return asked.given ? (int)asked.value
-                       : (int)MIN(ceil(bytes_per_s / BYTES_PER_S_A_THREAD), most);
+    return (double)stream->config->facts.payload_bytes * rate_fps(stream->receiver->rate);
 }
 
-static void start_gatherer(Poller *poller, const GatherOps *gpu)
+static int count_gather_threads(const Poller *poller)
+{
+    double n_needed = 0;
+    for (guint i = 0; i < poller->streams->len; i++) {
+        n_needed += bytes_per_s(poller->streams->pdata[i]) / BYTES_PER_S_A_THREAD;
+    }
+    return (int)MIN(ceil(n_needed), MIN(CPU_COUNT(&poller->placement->cpus), MOST_THREADS));
+}
+
+static void start_gatherer(Poller *poller, const GatherOps *gpu, int n_peers)
 {
     const OwnStream *first = poller->streams->pdata[0];
     int n_cameras = (int)poller->streams->len;
@@ -157,12 +158,12 @@ static void start_gatherer(Poller *poller, const GatherOps *gpu)
     }
     for (guint i = 0; i < poller->queues->len; i++) {
         const Queue *queue = &g_array_index(poller->queues, Queue, i);
-        sources[i] = poller->ops->buffers(queue->port->port, queue->number);
+        sources[i] = poller->ops->buffers(queue->polled.port, queue->polled.number);
     }
     poller->gatherer = gatherer_new(
         &(GathererConfig){gpu,
                           {first->config->pool_use.gpu, sources, (int)poller->queues->len,
-                           poller->placement, count_threads(poller)},
+                           poller->placement, count_gather_threads(poller), n_peers},
                           n_cameras,
                           cameras,
                           first->receiver->on_arrival,
@@ -175,21 +176,42 @@ static void start_gatherer(Poller *poller, const GatherOps *gpu)
     }
 }
 
-Poller *poller_new(const DpdkOps *ops, GPtrArray *ports, const GatherOps *gpu)
+static guint count_pollers(const GPtrArray *queues)
 {
-    Poller *poller = g_new(Poller, 1);
-    *poller = (Poller){ops, g_array_new(FALSE, FALSE, sizeof(Queue)), .streams = g_ptr_array_new()};
-    for (guint i = 0; i < ports->len; i++) {
-        const PolledPort *port = ports->pdata[i];
-        g_ptr_array_extend(poller->streams, port->streams, NULL, NULL);
-        for (int number = 0; number < port->n_queues; number++) {
-            g_array_append_vals(poller->queues, &(Queue){port, number, port->streams->pdata[0]}, 1);
+    double n_needed = 0;
+    for (guint i = 0; i < queues->len; i++) {
+        const GPtrArray *streams = ((const PolledQueue *)queues->pdata[i])->streams;
+        for (guint k = 0; k < streams->len; k++) {
+            const OwnStream *stream = streams->pdata[k];
+            n_needed +=
+                bytes_per_s(stream) / stream->config->facts.packet_size / PACKETS_PER_S_A_THREAD;
         }
     }
-    poller->placement = ((OwnStream *)poller->streams->pdata[0])->config->placement;
-    start_gatherer(poller, gpu);
-    poller->thread = g_thread_new("poll", poll_ports, poller);
-    return poller;
+    const OwnStream *first = ((const PolledQueue *)queues->pdata[0])->streams->pdata[0];
+    OptionalNumber asked = first->config->link->receiver_threads;
+    double most = CPU_COUNT(&first->config->placement->cpus);
+    return MIN((guint)(asked.given ? (double)asked.value : CLAMP(ceil(n_needed), 1, most)),
+               queues->len);
+}
+
+void pollers_start(GPtrArray *pollers, const DpdkOps *ops, const GPtrArray *queues,
+                   const GatherOps *gpu)
+{
+    guint n_pollers = count_pollers(queues);
+    for (guint number = 0; number < n_pollers; number++) {
+        Poller *poller = g_new(Poller, 1);
+        *poller =
+            (Poller){ops, g_array_new(FALSE, FALSE, sizeof(Queue)), .streams = g_ptr_array_new()};
+        for (guint i = number; i < queues->len; i += n_pollers) {
+            const PolledQueue *queue = queues->pdata[i];
+            g_ptr_array_extend(poller->streams, queue->streams, NULL, NULL);
+            g_array_append_vals(poller->queues, &(Queue){*queue, queue->streams->pdata[0]}, 1);
+        }
+        poller->placement = ((OwnStream *)poller->streams->pdata[0])->config->placement;
+        start_gatherer(poller, gpu, (int)n_pollers - 1);
+        poller->thread = g_thread_new("poll", poll_queues, poller);
+        g_ptr_array_add(pollers, poller);
+    }
 }
 
 void poller_free(Poller *poller)

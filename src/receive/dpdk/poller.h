@@ -1,4 +1,4 @@
-/* A thread that reads the headers of all packets on some ports, and has their pixels gathered. */
+/* A thread that reads the headers of all packets in some queues, and has their pixels gathered. */
 #pragma once
 
 #include "receive/dpdk/module.h"
@@ -6,14 +6,15 @@
 
 typedef struct {
     DpdkPort *port;
-    int n_queues;
-    GPtrArray *streams; /* of OwnStream */
-} PolledPort;
+    int number;
+    GPtrArray *streams; /* of OwnStream: those that come there, and at least one */
+} PolledQueue;
 
 typedef struct Poller Poller;
 
-/* `ports` are PolledPorts, which it borrows. The first stream says on which CPUs and GPU it works.
- * `gpu` may be NULL. */
-Poller *poller_new(const DpdkOps *ops, GPtrArray *ports, const GatherOps *gpu);
+/* Adds as many pollers as the queues' packets need. They borrow the queues, whose first stream says
+ * on which CPUs and GPU they work. `gpu` may be NULL. */
+void pollers_start(GPtrArray *pollers, const DpdkOps *ops, const GPtrArray *queues,
+                   const GatherOps *gpu);
 /* Releases every packet. */
 void poller_free(Poller *poller);

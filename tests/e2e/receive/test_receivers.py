@@ -9,8 +9,9 @@ import pytest
 import takes
 import truth
 import wire
-from program import TIMEOUT_S
-from receivers import HAS_DPDK, all_receivers, link_keys
+from freezing import threads_named
+from program import TIMEOUT_S, wait_until
+from receivers import HAS_DPDK, all_receivers, link_keys, needs_dpdk
 from recording import assert_true_frames, emulate_options, record, wait_for_line
 from rigs import loopback_rig
 
@@ -145,6 +146,18 @@ def test_gro_stays_on_where_packets_merge(rigrec, tmp_path, gro, chosen):
 
     assert_true_frames(tmp_path / "take", truth.read_log(tmp_path / "truth.csv"))
     assert [stream["gro"] for stream in streams(tmp_path / "take")] == chosen
+
+
+@needs_dpdk
+def test_poll_threads_share_the_cameras(rigrec, tmp_path):
+    rig = loopback_rig(tmp_path, 5, vlan10={"receiver_threads": 3})
+    options = emulate_options("truth_log=truth.csv", "loss=0.02")
+    process = rigrec.start(
+        "record", rig, "--out", "take", "--sets", 30, "--receiver", "dpdk", *options
+    )
+    wait_until(lambda: len(threads_named(process, "poll")) == 3)
+    rigrec.finish(process)
+    assert_true_frames(tmp_path / "take", truth.read_log(tmp_path / "truth.csv"))
 
 
 def test_the_direct_receiver_closes_the_stream(rigrec, tmp_path):

@@ -45,7 +45,7 @@ static void open_stage(Stage *stage, ImageShape shape, const GatherOps *gpu, Gat
     camera.image_bytes = image_bytes(shape);
     stage->gatherer = gatherer_new(&(GathererConfig){
         gpu,
-        {0, &(struct iovec){stage->source, SOURCE_BYTES}, 1, &stage->placement, 3},
+        {0, &(struct iovec){stage->source, SOURCE_BYTES}, 1, &stage->placement, 3, 0},
         1,
         &camera,
         on_arrival,
