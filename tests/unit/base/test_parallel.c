@@ -83,7 +83,7 @@ static void do_nothing(void *job G_GNUC_UNUSED, int worker G_GNUC_UNUSED, void *
 static void hold(int number G_GNUC_UNUSED)
 {
     for (n_held++; is_holding;) {
-        sleep(0);
+        sched_yield();
     }
 }
 
