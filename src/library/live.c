@@ -81,6 +81,19 @@ static void tell(const RigrecLive *live, ShareRequest request)
     TEMP_FAILURE_RETRY(send(live->socket, &request, sizeof request, MSG_NOSIGNAL));
 }
 
+/* The socket's file appears a moment before the recorder listens. Sets errno. */
+static bool connect_to(Fd socket, const struct sockaddr_un *address)
+{
+    MonoTime deadline = mono_after(mono_now(), NS_PER_S);
+    while (connect(socket, (const struct sockaddr *)address, sizeof *address) != 0) {
+        if (errno != ECONNREFUSED || mono_now().ns >= deadline.ns) {
+            return false;
+        }
+        mono_sleep_until(mono_after(mono_now(), 5 * NS_PER_MS));
+    }
+    return true;
+}
+
 static bool say_hello(RigrecLive *live, const char *path, GError **error)
 {
     RigrecLiveOptions *options = &live->options;
@@ -102,7 +115,7 @@ static bool say_hello(RigrecLive *live, const char *path, GError **error)
         return false;
     }
     live->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    if (connect(live->socket, (const struct sockaddr *)&address, sizeof address) != 0) {
+    if (!connect_to(live->socket, &address)) {
         return fail(error, "cannot connect to %s: %s; %s", path, g_strerror(errno),
                     errno == EACCES
                         ? "run as the recorder's user"

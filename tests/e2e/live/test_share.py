@@ -1,6 +1,7 @@
 """Sets handed live to Python, from recorders and from takes."""
 
 import gc
+import socket
 import subprocess
 import sys
 import threading
@@ -12,7 +13,7 @@ import pytest
 
 import takes
 import truth
-from consuming import Sharing
+from consuming import Sharing, socket_path
 from exports import export, picture
 from package import PATH, package
 from program import REPOSITORY
@@ -70,6 +71,16 @@ def test_the_sets_that_wait_behind_a_silent_camera_all_come(rigrec, tmp_path):
     sharing.finish(status=3)
     assert [(s.number, s["cam01"].status) for s in sets] == [(k, "ok") for k in range(70)]
     assert sets[-1]["cam02"].status == "missing"
+
+
+def test_a_recorder_that_does_not_listen_yet_is_waited_for(rigrec):
+    path = socket_path(rigrec)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as recorder:
+        recorder.bind(path)
+        threading.Timer(0.05, recorder.listen).start()
+        with pytest.raises(TimeoutError):
+            package.connect(path, timeout=0.01)
+        assert recorder.accept()[0].recv(100)
 
 
 def test_a_slow_consumer_gets_the_newest_set_and_is_told_what_it_passed(rigrec, tmp_path):
