@@ -14,11 +14,6 @@ enum {
 #define MOST_GPU_LAG_NS (10 * NS_PER_MS)
 
 typedef struct {
-    const GatherOps *ops;
-    void *self; /* NULL unless it is open */
-} Engine;
-
-typedef struct {
     GatherPiece *pieces;
     int n_pieces;
     int n_diverted; /* more pieces, at the end of that list, which are the CPU's in any case */
@@ -27,7 +22,7 @@ typedef struct {
     GPtrArray *frames; /* that it writes to, so that their slots stay taken */
     GPtrArray *diverted_frames;
     GArray *arrivals;
-    const Engine *engine; /* NULL if it has nothing to wait for */
+    bool awaits_gpu;
     MonoTime started;
 } Batch;
 
@@ -49,8 +44,8 @@ struct Gatherer {
     GathererConfig config;
     GArray *sources;
     GatherPiece *pieces;
-    Engine gpu;
-    Engine cpu;
+    void *gpu; /* NULL unless it is open */
+    void *cpu;
     atomic_bool is_on_gpu;
     bool is_gpu_behind; /* as beside a consumer that keeps it busy */
     GatherLane *lanes;
@@ -95,7 +90,7 @@ static void reserve_berths(Gatherer *gatherer)
         n_sets = MAX(n_sets, frame_pool_n_slots(gatherer->lanes[i].camera.pool));
     }
     uint8_t *memory =
-        set_bytes > 0 ? config->gpu->reserve(gatherer->gpu.self, set_bytes, &n_sets) : NULL;
+        set_bytes > 0 ? config->gpu->reserve(gatherer->gpu, set_bytes, &n_sets) : NULL;
     for (int i = 0; i < config->n_cameras && memory != NULL; i++) {
         GatherLane *lane = &gatherer->lanes[i];
         size_t bytes = berth_bytes(&lane->camera);
@@ -141,12 +136,11 @@ Gatherer *gatherer_new(const GathererConfig *config)
     g_array_append_vals(gatherer->sources, &(struct iovec){gatherer->pieces, PIECES_BYTES}, 1);
     options->sources = (const void *)gatherer->sources->data;
 
-    gatherer->cpu = (Engine){&cpu_gather, cpu_gather.open(options, NULL)};
+    gatherer->cpu = cpu_gather.open(options, NULL);
     g_autoptr(GError) obstacle = NULL;
-    gatherer->gpu =
-        (Engine){config->gpu, config->gpu != NULL ? config->gpu->open(options, &obstacle) : NULL};
+    gatherer->gpu = config->gpu != NULL ? config->gpu->open(options, &obstacle) : NULL;
     gatherer->is_on_gpu = config->gpu != NULL;
-    if (gatherer->gpu.self != NULL) {
+    if (gatherer->gpu != NULL) {
         reserve_berths(gatherer);
     } else {
         use_cpu(gatherer, obstacle);
@@ -154,17 +148,12 @@ Gatherer *gatherer_new(const GathererConfig *config)
     return gatherer;
 }
 
-static void close_engine(Engine engine)
-{
-    if (engine.self != NULL) {
-        engine.ops->close(engine.self);
-    }
-}
-
 void gatherer_free(Gatherer *gatherer)
 {
-    close_engine(gatherer->gpu);
-    close_engine(gatherer->cpu);
+    if (gatherer->gpu != NULL) {
+        gatherer->config.gpu->close(gatherer->gpu);
+    }
+    cpu_gather.close(gatherer->cpu);
     for (Batch *batch = gatherer->batches; batch < gatherer->batches + GATHER_PLACES; batch++) {
         for (guint i = 0; i < batch->arrivals->len; i++) {
             g_clear_pointer(&g_array_index(batch->arrivals, Arrival, i).token, drop_frame);
@@ -240,12 +229,12 @@ static bool is_lost(const Gatherer *gatherer, const Frame *frame)
 static void start(Gatherer *gatherer, uint64_t number)
 {
     Batch *batch = &gatherer->batches[place_of(number)];
-    batch->engine = batch->n_pieces == 0  ? NULL
-                    : gatherer->is_on_gpu ? &gatherer->gpu
-                                          : &gatherer->cpu;
-    if (batch->engine != NULL) {
-        batch->engine->ops->start(batch->engine->self, place_of(number), batch->pieces,
-                                  batch->n_pieces);
+    batch->awaits_gpu = batch->n_pieces > 0 && gatherer->is_on_gpu;
+    if (batch->awaits_gpu) {
+        gatherer->config.gpu->start(gatherer->gpu, place_of(number), batch->pieces,
+                                    batch->n_pieces);
+    } else if (batch->n_pieces > 0) {
+        cpu_gather.start(gatherer->cpu, place_of(number), batch->pieces, batch->n_pieces);
     }
     /* Only now, since a call into the driver can stall. */
     batch->started = mono_now();
@@ -264,7 +253,7 @@ static void abandon(Gatherer *gatherer, Batch *batch)
         g_ptr_array_add(gatherer->hung_frames, (void *)frame_ref(frame));
     }
     gatherer->is_hung[batch - gatherer->batches] = true;
-    gatherer->gpu.ops->give_up(gatherer->gpu.self);
+    gatherer->config.gpu->give_up(gatherer->gpu);
     /* It may yet read that list too. */
     batch->pieces = g_new(GatherPiece, BATCH_PACKETS);
     g_ptr_array_add(gatherer->spare_pieces, batch->pieces);
@@ -272,9 +261,9 @@ static void abandon(Gatherer *gatherer, Batch *batch)
 
 static void release_if_awake(Gatherer *gatherer)
 {
-    const Engine *gpu = &gatherer->gpu;
     for (int place = 0; place < GATHER_PLACES; place++) {
-        if (gatherer->is_hung[place] && !gpu->ops->has_ended(gpu->self, place, NULL)) {
+        if (gatherer->is_hung[place] &&
+            !gatherer->config.gpu->has_ended(gatherer->gpu, place, NULL)) {
             return;
         }
         gatherer->is_hung[place] = false;
@@ -282,23 +271,29 @@ static void release_if_awake(Gatherer *gatherer)
     g_ptr_array_set_size(gatherer->hung_frames, 0);
 }
 
+static bool gpu_lags_over(const Gatherer *gatherer, int64_t lag_ns, MonoTime now)
+{
+    const Batch *oldest = &gatherer->batches[place_of(gatherer->oldest)];
+    return gatherer->oldest < gatherer->filling && oldest->awaits_gpu &&
+           now.ns - oldest->started.ns > lag_ns;
+}
+
 static bool has_oldest_ended(Gatherer *gatherer, MonoTime now)
 {
     int place = place_of(gatherer->oldest);
     Batch *batch = &gatherer->batches[place];
-    if (!cpu_gather.has_ended(gatherer->cpu.self, place, NULL)) {
+    if (!cpu_gather.has_ended(gatherer->cpu, place, NULL)) {
         return false;
     }
     g_autoptr(GError) error = NULL;
     bool has_ended =
-        batch->engine == NULL || batch->engine->ops->has_ended(batch->engine->self, place, &error);
+        !batch->awaits_gpu || gatherer->config.gpu->has_ended(gatherer->gpu, place, &error);
     if (error != NULL) {
         use_cpu(gatherer, error);
         start(gatherer, gatherer->oldest);
         return false;
     }
-    if (!has_ended && batch->engine == &gatherer->gpu &&
-        now.ns - batch->started.ns > GPU_SHORT_PATIENCE_NS) {
+    if (!has_ended && gpu_lags_over(gatherer, GPU_SHORT_PATIENCE_NS, now)) {
         error_set(&error, RIGREC_ERROR_FAILED, "the GPU does not answer");
         use_cpu(gatherer, error);
         abandon(gatherer, batch);
@@ -336,8 +331,8 @@ bool gatherer_advance(Gatherer *gatherer, MonoTime now)
         batch->n_packets > 0 || batch->n_pieces + batch->n_diverted > 0 || batch->arrivals->len > 0;
     if (is_due && gatherer->filling - gatherer->oldest + 1 < GATHER_PLACES) {
         if (batch->n_diverted > 0) {
-            cpu_gather.start(gatherer->cpu.self, place_of(gatherer->filling),
-                             diverted_pieces(batch), batch->n_diverted);
+            cpu_gather.start(gatherer->cpu, place_of(gatherer->filling), diverted_pieces(batch),
+                             batch->n_diverted);
         }
         start(gatherer, gatherer->filling++);
         is_due = false;
@@ -345,10 +340,7 @@ bool gatherer_advance(Gatherer *gatherer, MonoTime now)
     while (gatherer->oldest < gatherer->filling && has_oldest_ended(gatherer, now)) {
         end_oldest(gatherer);
     }
-    const Batch *oldest = &gatherer->batches[place_of(gatherer->oldest)];
-    gatherer->is_gpu_behind = gatherer->oldest < gatherer->filling &&
-                              oldest->engine == &gatherer->gpu &&
-                              now.ns - oldest->started.ns > MOST_GPU_LAG_NS;
+    gatherer->is_gpu_behind = gpu_lags_over(gatherer, MOST_GPU_LAG_NS, now);
     if (gatherer->hung_frames->len > 0) {
         release_if_awake(gatherer);
     }
@@ -416,8 +408,8 @@ const uint8_t *gathering_peek(const Gathering *gathering, size_t offset, size_t 
     for (uint64_t number = gathering->batch; number >= gatherer->oldest; number--) {
         const Batch *batch = &gatherer->batches[place_of(number)];
         const GatherPiece *pieces = gathering->is_diverted ? diverted_pieces(batch) : batch->pieces;
-        for (int i = (gathering->is_diverted ? batch->n_diverted : batch->n_pieces) - 1; i >= 0;
-             i--) {
+        int n_pieces = gathering->is_diverted ? batch->n_diverted : batch->n_pieces;
+        for (int i = n_pieces - 1; i >= 0; i--) {
             if (pieces[i].host == host && pieces[i].device == device) {
                 return pieces[i].from;
             }
