@@ -242,8 +242,7 @@ bool advisable_socket_buffer(const StreamConfig *stream, Rate rate, size_t grant
                              GError **error)
 {
     size_t wanted = (size_t)stream->link->socket_buffer_mb << 20;
-    double holds_ms =
-        1e3 * (double)granted_bytes / ((double)stream->facts.payload_bytes * rate_fps(rate));
+    double holds_ms = 1e3 * (double)granted_bytes / stream_bytes_per_s(stream, rate);
     return granted_bytes >= wanted || holds_ms >= AMPLE_SOCKET_BUFFER_MS ||
            fail(error,
                 "the kernel granted a socket buffer of %zu kB, not %zu kB; that is %.0f ms of "

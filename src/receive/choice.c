@@ -68,7 +68,7 @@ static double aravis_share(const ReceiverConfig *config, const RigLink *link)
     Load on_its_cpus = {0};
     for (int i = 0; i < config->n_streams; i++) {
         const StreamConfig *stream = &config->streams[i];
-        Load load = {.bytes_per_s = (double)stream->facts.payload_bytes * rate_fps(config->rate)};
+        Load load = {.bytes_per_s = stream_bytes_per_s(stream, config->rate)};
         load.packets_per_s = load.bytes_per_s / stream->facts.packet_size;
         if (stream->link == link) {
             busiest_camera = MAX(busiest_camera, share_of(load, most_for_camera));

@@ -29,6 +29,11 @@ typedef struct {
     bool is_wanted_on_host;
 } StreamConfig;
 
+static inline double stream_bytes_per_s(const StreamConfig *stream, Rate rate)
+{
+    return (double)stream->facts.payload_bytes * rate_fps(rate);
+}
+
 /* A row of the table of receivers, in choice.c. NULL leaves the choice to each link's key. */
 typedef const struct ReceiverOps *ReceiverKind;
 

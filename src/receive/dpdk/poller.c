@@ -133,7 +133,7 @@ static void *poll_queues(void *data)
 
 static double bytes_per_s(const OwnStream *stream)
 {
-    return (double)stream->config->facts.payload_bytes * rate_fps(stream->receiver->rate);
+    return stream_bytes_per_s(stream->config, stream->receiver->rate);
 }
 
 static int count_gather_threads(const Poller *poller)

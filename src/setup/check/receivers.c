@@ -42,7 +42,7 @@ static cpu_set_t link_cpus(const Session *session, int link)
 
 static double gb_per_s(const Session *session, int camera)
 {
-    return (double)session->streams[camera].facts.payload_bytes * rate_fps(session->rate) / 1e9;
+    return stream_bytes_per_s(&session->streams[camera], session->rate) / 1e9;
 }
 
 static double socket_cpus(const Session *session, ReceiverKind wanted, int camera)
