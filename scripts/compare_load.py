@@ -24,7 +24,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from compare_video import read_pgm
+from compare_video import read_pgm, tile
 from numpy.typing import NDArray
 from watch_live import ANNOUNCEMENT, Viewer
 
@@ -101,8 +101,7 @@ def check_take(program: str, take_path: Path, replayed: Path) -> dict[str, int]:
 
     @functools.cache
     def tiled(number: int, height: int, width: int) -> NDArray[np.uint8]:
-        picture = read_pgm(paths[number % len(paths)])
-        return picture[np.ix_(np.arange(height) % len(picture), np.arange(width) % len(picture.T))]
+        return tile(read_pgm(paths[number % len(paths)]), height, width)
 
     def is_as_sent(pixels: NDArray[Any], place: int, scheduled_ns: int) -> bool:
         exposure_ns, camera, number = STAMP.unpack_from(pixels.data)

@@ -61,6 +61,15 @@ def read_pgm(path: Path) -> NDArray[np.uint8]:
     return np.frombuffer(data, np.uint8, offset=header.end()).reshape(int(header[2]), -1)
 
 
+def tile(
+    picture: NDArray[np.uint8], height: int, width: int, top: int = 0, left: int = 0
+) -> NDArray[np.uint8]:
+    """Repeats it as far as needed, from that corner on."""
+    rows = (np.arange(height) + top) % picture.shape[0]
+    columns = (np.arange(width) + left) % picture.shape[1]
+    return np.asarray(picture[np.ix_(rows, columns)], np.uint8)
+
+
 def luma(rgb: bytes) -> NDArray[np.float32]:
     pixels = np.frombuffer(rgb, np.uint8).reshape(-1, 3).astype(np.float32)
     return pixels @ np.array([0.299, 0.587, 0.114], np.float32)
@@ -77,10 +86,9 @@ class Bench:
         random = np.random.default_rng(1)
         # Steps of two keep the Bayer order.
         for number in range(N_FILES):
-            rows = (np.arange(self.height) + 2 * number) % height
-            columns = (np.arange(self.width) + 4 * number) % width
+            panned = tile(source, self.height, self.width, 2 * number, 4 * number)
             noise = random.normal(0, options.noise, (self.height, self.width))
-            frame = np.rint(source[rows][:, columns] + noise).clip(0, 255).astype(np.uint8)
+            frame = np.rint(panned + noise).clip(0, 255).astype(np.uint8)
             header = f"P5\n{self.width} {self.height}\n255\n".encode()
             (folder / "frames" / f"{number:02}.pgm").write_bytes(header + frame.tobytes())
 

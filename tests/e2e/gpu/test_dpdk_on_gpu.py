@@ -1,7 +1,6 @@
 """Frames that a GPU puts together, and managed pools. They need a GPU."""
 
 import json
-import shutil
 import zlib
 
 import numpy as np
@@ -9,11 +8,12 @@ import pytest
 
 import truth
 from consuming import Sharing
+from gpus import needs_gpu
 from package import package
 from receivers import needs_dpdk
 from rigs import loopback_rig
 
-pytestmark = pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="there is no NVIDIA GPU")
+pytestmark = needs_gpu
 QUIRKS = [
     "loss=0.02 restart_ids=9",
     "chunks=only loss=0.01",

@@ -1,7 +1,6 @@
 """The examples on sets in GPU memory. They need a GPU."""
 
 import os
-import shutil
 import subprocess
 import sys
 
@@ -12,12 +11,13 @@ import examples
 from classifying import classify
 from consuming import Sharing
 from exports import picture
+from gpus import needs_gpu
 from package import PATH, package
 from program import TIMEOUT_S
 from recording import emulate_options
 from rigs import loopback_rig
 
-pytestmark = pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="there is no NVIDIA GPU")
+pytestmark = needs_gpu
 
 
 @pytest.fixture

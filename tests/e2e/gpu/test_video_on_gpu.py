@@ -1,18 +1,18 @@
 """--store video, with the pictures made on a GPU."""
 
 import random
-import shutil
 
 import numpy as np
 import pytest
 
 import takes
 from exports import export, picture
+from gpus import needs_gpu
 from receivers import needs_dpdk
 from recording import emulate_options
 from rigs import loopback_rig
 
-pytestmark = pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="there is no NVIDIA GPU")
+pytestmark = needs_gpu
 FORMATS = {"cam02": "BayerGB12p", "cam03": "Mono8", "cam04": "RGB8"}
 N_SETS = 6
 

@@ -15,8 +15,12 @@ from serving import Served
 
 FREEZE_S, FPS = 3, 20
 # The main thread reads the meter and moves the pre-roll's horizon. `store` writes a take's frames.
-THREADS = {"preview": "preview", "meter-and-pre-roll": "rigrec", "stills": "picture"}
-THREADS |= {"share": "consumer"}
+THREADS = {
+    "preview": "preview",
+    "meter-and-pre-roll": "rigrec",
+    "stills": "picture",
+    "share": "consumer",
+}
 
 
 def armed(rigrec, tmp_path, buffer_ms, *options):
